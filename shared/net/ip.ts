@@ -14,7 +14,9 @@ export function parseIp(text: string): Ip | undefined {
   if (family === 4) return text as Ip;
   if (family === 0 || text.includes('%')) return undefined;
   const address = ipaddr.IPv6.parse(text);
-  return (address.isIPv4MappedAddress() ? address.toIPv4Address().toString() : address.toRFC5952String()) as Ip;
+  return (
+    address.isIPv4MappedAddress() ? address.toIPv4Address().toString() : address.toRFC5952String()
+  ) as Ip;
 }
 
 export function familyOf(ip: Ip): Family {
