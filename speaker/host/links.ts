@@ -1,0 +1,184 @@
+// Reads and follows this node's links. A dump is synchronous and may wait for the kernel's RTNL
+// lock, so this belongs on the main thread, away from probes and BFD.
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
+import * as abi from './abi.ts';
+import { check, Descriptor, wouldBlock } from './descriptor.ts';
+import type { HostLink } from './host-link.ts';
+import { libc } from './libc.ts';
+import { LinkTable } from './link-table.ts';
+import {
+  decodeMessages,
+  encodeDumpRequest,
+  LINK_ADDRESS_AND_ROUTE_GROUPS,
+  type Neighbor,
+  type RouteMessage,
+  type Table,
+} from './rtnetlink.ts';
+import { SystemError } from './system-error.ts';
+
+/** The kernel fills at most 32 KiB of a dump at a time, unless one link alone needs more. */
+const buffer = Buffer.alloc(64 * 1024);
+const EVENT_QUEUE_BYTES = 1024 * 1024;
+const DUMP_ATTEMPTS = 3;
+const RESYNC_RETRY_MS = 1000;
+
+export interface LinkWatchOptions {
+  /** Called with all links whenever they differ from the last time, but not for the first reading. */
+  readonly onChange: (links: readonly HostLink[]) => void;
+  /** A dump failed. The last reading stays in force, and the dump is tried again. */
+  readonly onError?: (error: SystemError) => void;
+  readonly receiveBufferBytes?: number;
+}
+
+export class LinkWatch {
+  readonly #events = openNetlink();
+  readonly #options: LinkWatchOptions;
+  #table = new LinkTable();
+  #links: readonly HostLink[] = [];
+  #stale: 'nothing' | 'routes' | 'everything' = 'everything';
+  #refreshSoon: NodeJS.Immediate | undefined;
+  #retry: NodeJS.Timeout | undefined;
+
+  constructor(options: LinkWatchOptions) {
+    this.#options = options;
+    // struct sockaddr_nl
+    const address = Buffer.alloc(12);
+    address.writeUInt16LE(abi.AF_NETLINK, 0);
+    address.writeUInt32LE(LINK_ADDRESS_AND_ROUTE_GROUPS, 8);
+    try {
+      this.#events.setReceiveBuffer(options.receiveBufferBytes ?? EVENT_QUEUE_BYTES);
+      // Subscribing before the dump leaves no gap between the two.
+      this.#events.bind('follow link changes', address);
+      this.#events.startReading(() => this.#readEvent());
+      this.#links = this.#read();
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** Every link, in order of index. */
+  get links(): readonly HostLink[] {
+    return this.#links;
+  }
+
+  close(): void {
+    this.#events.close();
+    clearImmediate(this.#refreshSoon);
+    clearTimeout(this.#retry);
+  }
+
+  #readEvent(): boolean {
+    const length = libc.recv(this.#events.fd, buffer, buffer.length, abi.MSG_TRUNC);
+    if (length < 0 && wouldBlock()) return false;
+    // ENOBUFS: the queue overflowed and events were lost.
+    const lost = length < 0 || length > buffer.length;
+    const messages = lost ? [] : decodeMessages(buffer.subarray(0, length));
+    if (lost) this.#stale = 'everything';
+    for (const message of messages) {
+      if (this.#table.apply(message) && this.#stale === 'nothing') this.#stale = 'routes';
+    }
+    if (lost || messages.length > 0) this.#refreshSoon ??= setImmediate(() => this.#refresh());
+    return true;
+  }
+
+  #refresh(): void {
+    this.#refreshSoon = undefined;
+    try {
+      const links = this.#read();
+      if (isDeepStrictEqual(links, this.#links)) return;
+      this.#links = links;
+    } catch (error) {
+      if (!(error instanceof SystemError)) throw error;
+      this.#retryLater();
+      this.#options.onError?.(error);
+      return;
+    }
+    this.#options.onChange(this.#links);
+  }
+
+  #read(): HostLink[] {
+    if (this.#stale === 'everything') {
+      // What is still queued is older than the lost events, and must not be applied after the dump.
+      this.#events.drain();
+      const { table, consistent } = dumpTable();
+      this.#table = table;
+      if (consistent) this.#stale = 'nothing';
+    } else if (this.#stale === 'routes') {
+      const { messages, consistent } = dump('routes');
+      this.#table.setDefaultRoutes(messages);
+      if (consistent) this.#stale = 'nothing';
+    }
+    if (this.#stale !== 'nothing') this.#retryLater();
+    return this.#table.links(isWifi);
+  }
+
+  #retryLater(): void {
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#refresh(), RESYNC_RETRY_MS);
+  }
+}
+
+export function readLinks(): HostLink[] {
+  return dumpTable().table.links(isWifi);
+}
+
+/** The IPv6 neighbours on a link whose MAC the kernel knows. Multicast entries are left out. */
+export function readIpv6Neighbors(linkIndex: number): Neighbor[] {
+  return dump('ipv6-neighbors')
+    .messages.flatMap((message) => (message.type === 'neighbor' ? [message.neighbor] : []))
+    .filter((neighbor) => neighbor.linkIndex === linkIndex && !neighbor.mac.startsWith('33:33:'));
+}
+
+function dumpTable(): { table: LinkTable; consistent: boolean } {
+  const dumps = [dump('links'), dump('addresses'), dump('routes')];
+  const messages = dumps.flatMap((each) => each.messages);
+  const table = new LinkTable();
+  for (const message of messages) table.apply(message);
+  table.setDefaultRoutes(messages);
+  return { table, consistent: dumps.every((each) => each.consistent) };
+}
+
+/** A table that keeps changing gives an inconsistent dump, which is still better than none. */
+function dump(table: Table): { messages: RouteMessage[]; consistent: boolean } {
+  for (let attempt = 1; ; attempt++) {
+    const messages = dumpOnce(table);
+    const consistent = messages.every(({ type }) => type !== 'interrupted');
+    if (consistent || attempt === DUMP_ATTEMPTS) return { messages, consistent };
+  }
+}
+
+function dumpOnce(table: Table): RouteMessage[] {
+  const action = `list ${table}`;
+  const descriptor = openNetlink();
+  try {
+    // With it the kernel honours the request's filter, and sends the main routing table alone.
+    descriptor.setOptionIfSupported(abi.SOL_NETLINK, abi.NETLINK_GET_STRICT_CHK, 1);
+    const request = encodeDumpRequest(table);
+    check(action, libc.send(descriptor.fd, request, request.length, 0));
+    const messages: RouteMessage[] = [];
+    // Each read makes the kernel queue the next part, so none of them would block.
+    for (;;) {
+      const length = check(action, libc.recv(descriptor.fd, buffer, buffer.length, abi.MSG_TRUNC));
+      if (length > buffer.length) throw new SystemError(action, constants.errno.EMSGSIZE);
+      for (const message of decodeMessages(buffer.subarray(0, length))) {
+        if (message.type !== 'done') messages.push(message);
+        // ENOENT: the main table does not exist until it gets its first route.
+        else if (message.errno === 0 || message.errno === constants.errno.ENOENT) return messages;
+        else throw new SystemError(action, message.errno);
+      }
+    }
+  } finally {
+    descriptor.close();
+  }
+}
+
+function openNetlink(): Descriptor {
+  return new Descriptor('open a netlink socket', abi.AF_NETLINK, abi.SOCK_RAW, abi.NETLINK_ROUTE);
+}
+
+function isWifi(name: string): boolean {
+  return existsSync(`/sys/class/net/${name}/phy80211`);
+}

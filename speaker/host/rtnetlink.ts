@@ -1,0 +1,273 @@
+// The messages of rtnetlink(7) that describe links, addresses, default routes and neighbours.
+// No I/O. Numbers are in the host's byte order.
+import { type Family, type Ip, readIp } from '../../shared/net/ip.ts';
+import { MAC_BYTES, type Mac, readMac } from '../../shared/net/mac.ts';
+import type { Prefix } from '../../shared/net/prefix.ts';
+import { AF_INET, AF_INET6, AF_UNSPEC } from './abi.ts';
+
+export interface LinkRecord {
+  readonly index: number;
+  readonly name: string;
+  /** IFF_* bits. */
+  readonly flags: number;
+  /** Undefined unless the link carries Ethernet frames. */
+  readonly mac: Mac | undefined;
+  /** The driver of a virtual link: "bridge", "vlan", "veth". */
+  readonly kind: string | undefined;
+  readonly masterIndex: number | undefined;
+  /** The link that it is stacked on, if that is in this namespace. */
+  readonly parentIndex: number | undefined;
+  /** A bond member's own address, which the bond may have overwritten. */
+  readonly permanentMac: Mac | undefined;
+}
+
+export interface NextHop {
+  readonly linkIndex: number;
+  readonly gateway: Ip;
+}
+
+export interface Neighbor {
+  readonly linkIndex: number;
+  readonly address: Ip;
+  readonly mac: Mac;
+  readonly router: boolean;
+}
+
+export type RouteMessage =
+  | { readonly type: 'link'; readonly link: LinkRecord }
+  | { readonly type: 'link-removed'; readonly linkIndex: number }
+  | {
+      readonly type: 'address';
+      readonly linkIndex: number;
+      readonly prefix: Prefix;
+      readonly usable: boolean;
+    }
+  | { readonly type: 'default-route'; readonly metric: number; readonly nextHops: readonly NextHop[] }
+  | { readonly type: 'neighbor'; readonly neighbor: Neighbor }
+  /** Ends a dump. `errno` is zero on success. */
+  | { readonly type: 'done'; readonly errno: number }
+  /** The table changed under the dump, which may have skipped entries. */
+  | { readonly type: 'interrupted' };
+
+export type Table = 'links' | 'addresses' | 'routes' | 'ipv6-neighbors';
+
+/** RTMGRP_LINK, and RTMGRP_IPV4_ and RTMGRP_IPV6_ IFADDR and ROUTE. */
+export const LINK_ADDRESS_AND_ROUTE_GROUPS = 0x1 | 0x10 | 0x40 | 0x100 | 0x400;
+
+const NLMSG = { ERROR: 2, DONE: 3 };
+const NLM_F = { REQUEST: 0x1, DUMP_INTR: 0x10, DUMP: 0x300 };
+const RTM = {
+  NEWLINK: 16,
+  DELLINK: 17,
+  GETLINK: 18,
+  NEWADDR: 20,
+  DELADDR: 21,
+  GETADDR: 22,
+  NEWROUTE: 24,
+  DELROUTE: 25,
+  GETROUTE: 26,
+  NEWNEIGH: 28,
+  GETNEIGH: 30,
+};
+const IFLA = { ADDRESS: 1, IFNAME: 3, LINK: 5, MASTER: 10, WIRELESS: 11, LINKINFO: 18, LINK_NETNSID: 37 };
+const IFLA_INFO = { KIND: 1, SLAVE_KIND: 4, SLAVE_DATA: 5 };
+const IFLA_BOND_SLAVE_PERM_HWADDR = 4;
+const IFA = { ADDRESS: 1, LOCAL: 2 };
+const IFA_F = { OPTIMISTIC: 0x04, DADFAILED: 0x08, TENTATIVE: 0x40 };
+const RTA = { OIF: 4, GATEWAY: 5, PRIORITY: 6, MULTIPATH: 9, VIA: 18 };
+const NDA = { DST: 1, LLADDR: 2 };
+const ARPHRD_ETHER = 1;
+const RT_TABLE_MAIN = 254;
+const RTN_UNICAST = 1;
+const RTNH_F_DEAD = 1;
+const NTF_ROUTER = 0x80;
+/** Clears NLA_F_NESTED and NLA_F_NET_BYTEORDER. */
+const NLA_TYPE_MASK = 0x3fff;
+
+const SIZEOF = { nlmsghdr: 16, ifinfomsg: 16, ifaddrmsg: 8, rtmsg: 12, ndmsg: 12, rtnexthop: 8, rtattr: 4 };
+
+const DUMPS: Readonly<Record<Table, readonly [type: number, bodyBytes: number]>> = {
+  links: [RTM.GETLINK, SIZEOF.ifinfomsg],
+  addresses: [RTM.GETADDR, SIZEOF.ifaddrmsg],
+  routes: [RTM.GETROUTE, SIZEOF.rtmsg],
+  'ipv6-neighbors': [RTM.GETNEIGH, SIZEOF.ndmsg],
+};
+
+export function encodeDumpRequest(table: Table): Buffer {
+  const [type, bodyBytes] = DUMPS[table];
+  const request = Buffer.alloc(SIZEOF.nlmsghdr + bodyBytes);
+  request.writeUInt32LE(request.length, 0);
+  request.writeUInt16LE(type, 4);
+  request.writeUInt16LE(NLM_F.REQUEST | NLM_F.DUMP, 6);
+  if (table === 'ipv6-neighbors') request[SIZEOF.nlmsghdr] = AF_INET6;
+  if (table === 'routes') request[SIZEOF.nlmsghdr + 4] = RT_TABLE_MAIN;
+  return request;
+}
+
+/** The messages of one datagram, less those of no interest. The result keeps no view into it. */
+export function decodeMessages(datagram: Buffer): RouteMessage[] {
+  const messages: RouteMessage[] = [];
+  for (let at = 0; at + SIZEOF.nlmsghdr <= datagram.length; ) {
+    const length = datagram.readUInt32LE(at);
+    if (length < SIZEOF.nlmsghdr || at + length > datagram.length) break;
+    if (datagram.readUInt16LE(at + 6) & NLM_F.DUMP_INTR) messages.push({ type: 'interrupted' });
+    const message = decodeBody(
+      datagram.readUInt16LE(at + 4),
+      datagram.subarray(at + SIZEOF.nlmsghdr, at + length),
+    );
+    if (message !== undefined) messages.push(message);
+    at += aligned(length);
+  }
+  return messages;
+}
+
+function decodeBody(type: number, body: Buffer): RouteMessage | undefined {
+  switch (type) {
+    case NLMSG.DONE:
+    case NLMSG.ERROR:
+      return { type: 'done', errno: body.length < 4 ? 0 : Math.abs(body.readInt32LE(0)) };
+    case RTM.NEWLINK:
+    case RTM.DELLINK:
+      return decodeLink(body, type === RTM.DELLINK);
+    case RTM.NEWADDR:
+    case RTM.DELADDR:
+      return decodeAddress(body, type === RTM.DELADDR);
+    case RTM.NEWROUTE:
+    case RTM.DELROUTE:
+      return decodeDefaultRoute(body);
+    case RTM.NEWNEIGH:
+      return decodeNeighbor(body);
+    default:
+      return undefined;
+  }
+}
+
+function decodeLink(body: Buffer, removed: boolean): RouteMessage | undefined {
+  // A bridge reports on its ports under AF_BRIDGE: a port that leaves it is not a deleted link.
+  if (body.length < SIZEOF.ifinfomsg || body[0] !== AF_UNSPEC) return undefined;
+  const index = body.readInt32LE(4);
+  if (removed) return { type: 'link-removed', linkIndex: index };
+  const attributes = attributesOf(body, SIZEOF.ifinfomsg);
+  const name = textOf(attributes.get(IFLA.IFNAME));
+  // Wi-Fi events come as link messages that describe nothing else.
+  if (name === undefined || attributes.has(IFLA.WIRELESS)) return undefined;
+  const info = attributesOf(attributes.get(IFLA.LINKINFO));
+  const inBond = textOf(info.get(IFLA_INFO.SLAVE_KIND)) === 'bond';
+  const membership = attributesOf(inBond ? info.get(IFLA_INFO.SLAVE_DATA) : undefined);
+  const link = {
+    index,
+    name,
+    flags: body.readUInt32LE(8),
+    mac: body.readUInt16LE(2) === ARPHRD_ETHER ? macOf(attributes.get(IFLA.ADDRESS)) : undefined,
+    kind: textOf(info.get(IFLA_INFO.KIND)),
+    masterIndex: numberOf(attributes.get(IFLA.MASTER)),
+    parentIndex: attributes.has(IFLA.LINK_NETNSID) ? undefined : numberOf(attributes.get(IFLA.LINK)),
+    permanentMac: macOf(membership.get(IFLA_BOND_SLAVE_PERM_HWADDR)),
+  };
+  return { type: 'link', link };
+}
+
+function decodeAddress(body: Buffer, removed: boolean): RouteMessage | undefined {
+  if (body.length < SIZEOF.ifaddrmsg) return undefined;
+  const attributes = attributesOf(body, SIZEOF.ifaddrmsg);
+  // With a peer address configured, IFA_ADDRESS is the far end.
+  const address = ipOf(attributes.get(IFA.LOCAL) ?? attributes.get(IFA.ADDRESS), body.readUInt8(0));
+  if (address === undefined) return undefined;
+  const flags = body.readUInt8(2);
+  const tentative = (flags & (IFA_F.TENTATIVE | IFA_F.OPTIMISTIC)) === IFA_F.TENTATIVE;
+  return {
+    type: 'address',
+    linkIndex: body.readUInt32LE(4),
+    prefix: { address, length: body.readUInt8(1) },
+    usable: !removed && !tentative && (flags & IFA_F.DADFAILED) === 0,
+  };
+}
+
+function decodeDefaultRoute(body: Buffer): RouteMessage | undefined {
+  if (body.length < SIZEOF.rtmsg) return undefined;
+  const [family = 0, prefixLength, , , table, , , routeType] = body;
+  if (!FAMILIES.has(family) || prefixLength !== 0 || table !== RT_TABLE_MAIN) return undefined;
+  const attributes = attributesOf(body, SIZEOF.rtmsg);
+  const multipath = attributes.get(RTA.MULTIPATH);
+  const nextHops =
+    multipath === undefined
+      ? nextHopOf(attributes, numberOf(attributes.get(RTA.OIF)), family)
+      : nextHopsOf(multipath, family);
+  const metric = numberOf(attributes.get(RTA.PRIORITY)) ?? 0;
+  return { type: 'default-route', metric, nextHops: routeType === RTN_UNICAST ? nextHops : [] };
+}
+
+function nextHopsOf(multipath: Buffer, family: number): NextHop[] {
+  const nextHops: NextHop[] = [];
+  for (let at = 0; at + SIZEOF.rtnexthop <= multipath.length; ) {
+    const length = multipath.readUInt16LE(at);
+    if (length < SIZEOF.rtnexthop) break;
+    const attributes = attributesOf(multipath.subarray(at, at + length), SIZEOF.rtnexthop);
+    const dead = (multipath.readUInt8(at + 2) & RTNH_F_DEAD) !== 0;
+    if (!dead) nextHops.push(...nextHopOf(attributes, multipath.readInt32LE(at + 4), family));
+    at += aligned(length);
+  }
+  return nextHops;
+}
+
+function nextHopOf(attributes: Attributes, linkIndex: number | undefined, family: number): NextHop[] {
+  // RTA_VIA names a gateway of the other family (RFC 8950), after that family's number.
+  const via = attributes.get(RTA.VIA);
+  const gateway =
+    via === undefined ? ipOf(attributes.get(RTA.GATEWAY), family) : ipOf(via.subarray(2), via[0] ?? 0);
+  return gateway === undefined || linkIndex === undefined ? [] : [{ linkIndex, gateway }];
+}
+
+function decodeNeighbor(body: Buffer): RouteMessage | undefined {
+  if (body.length < SIZEOF.ndmsg) return undefined;
+  const attributes = attributesOf(body, SIZEOF.ndmsg);
+  const address = ipOf(attributes.get(NDA.DST), body.readUInt8(0));
+  // The kernel gives no MAC for an entry that is incomplete or has failed.
+  const mac = macOf(attributes.get(NDA.LLADDR));
+  if (address === undefined || mac === undefined) return undefined;
+  const router = (body.readUInt8(10) & NTF_ROUTER) !== 0;
+  return { type: 'neighbor', neighbor: { linkIndex: body.readInt32LE(4), address, mac, router } };
+}
+
+type Attributes = ReadonlyMap<number, Buffer>;
+
+const FAMILIES: ReadonlyMap<number, Family> = new Map([
+  [AF_INET, 4],
+  [AF_INET6, 6],
+]);
+
+function attributesOf(bytes: Buffer | undefined, start = 0): Attributes {
+  const attributes = new Map<number, Buffer>();
+  for (let at = start; bytes !== undefined && at + SIZEOF.rtattr <= bytes.length; ) {
+    const length = bytes.readUInt16LE(at);
+    if (length < SIZEOF.rtattr || at + length > bytes.length) break;
+    attributes.set(
+      bytes.readUInt16LE(at + 2) & NLA_TYPE_MASK,
+      bytes.subarray(at + SIZEOF.rtattr, at + length),
+    );
+    at += aligned(length);
+  }
+  return attributes;
+}
+
+function aligned(length: number): number {
+  return (length + 3) & ~3;
+}
+
+function textOf(bytes: Buffer | undefined): string | undefined {
+  return bytes?.toString().split('\0')[0];
+}
+
+function numberOf(bytes: Buffer | undefined): number | undefined {
+  return bytes?.length === 4 ? bytes.readUInt32LE(0) : undefined;
+}
+
+function macOf(bytes: Buffer | undefined): Mac | undefined {
+  return bytes?.length === MAC_BYTES ? readMac(bytes, 0) : undefined;
+}
+
+function ipOf(bytes: Buffer | undefined, addressFamily: number): Ip | undefined {
+  const family = FAMILIES.get(addressFamily);
+  if (family === undefined || bytes?.length !== (family === 4 ? 4 : 16)) return undefined;
+  return readIp(bytes, 0, family);
+}
