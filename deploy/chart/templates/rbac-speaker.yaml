@@ -1,0 +1,38 @@
+{{- if and .Values.rbac.create .Values.speaker.enabled }}
+{{- $speaker := list . "speaker" }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "hailer.fullname" . }}-speaker
+  labels: {{- include "hailer.daemonLabels" $speaker | nindent 4 }}
+rules:
+  {{- include "hailer.clusterRules" $speaker | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ include "hailer.fullname" . }}-speaker
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hailer.daemonLabels" $speaker | nindent 4 }}
+rules:
+  - apiGroups: [metallb.io]
+    resources: {{ include "hailer.configurationKinds" . }}
+    verbs: [list, watch]
+  # Secrets hold BGP passwords.
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [list, watch]
+  # RBAC cannot say "only its own"; the speaker-writes admission policy does.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [metallb.io]
+    resources: [configurationstates]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [metallb.io]
+    resources: [servicel2statuses, servicebgpstatuses]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [metallb.io]
+    resources: [configurationstates/status, servicel2statuses/status, servicebgpstatuses/status]
+    verbs: [patch]
+{{- end }}

@@ -1,0 +1,71 @@
+{{- if .Values.speaker.enabled }}
+{{- $speaker := list . "speaker" }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ include "hailer.workloadName" $speaker }}
+  namespace: {{ .Release.Namespace }}
+  labels: {{- merge (include "hailer.daemonLabels" $speaker | fromYaml) .Values.speaker.labels | toYaml | nindent 4 }}
+spec:
+  {{- $strategy := .Values.speaker.updateStrategy }}
+  updateStrategy: {{- eq $strategy.type "OnDelete" | ternary (pick $strategy "type") $strategy | toYaml | nindent 4 }}
+  minReadySeconds: {{ .Values.speaker.minReadySeconds }}
+  selector:
+    matchLabels: {{- include "hailer.selector" $speaker | nindent 6 }}
+  template:
+    metadata: {{- include "hailer.podMetadata" $speaker | nindent 6 }}
+    spec:
+      hostNetwork: true
+      {{- include "hailer.podSpec" $speaker | nindent 6 }}
+      {{- with .Values.speaker.affinity }}
+      affinity: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: speaker
+          # A non-root process gets NET_RAW only from a program file that carries the capability.
+          command: [/usr/local/bin/node-net-raw, /app/dist/hailer.js]
+          args:
+            - speaker
+            - --node-name=$(METALLB_NODE_NAME)
+            - --health-probe-host=127.0.0.1
+            - --health-probe-port={{ .Values.speaker.healthPort }}
+            {{- include "hailer.args" $speaker | nindent 12 }}
+            {{- if .Values.speaker.ignoreExcludeLB }}
+            - --ignore-exclude-lb
+            {{- end }}
+            {{- if .Values.speaker.strictExcludeLB }}
+            - --strict-exclude-lb
+            {{- end }}
+            {{- if .Values.speaker.arpInspection }}
+            - --arp-inspection
+            {{- end }}
+            {{- with .Values.speaker.extraArgs }}{{ toYaml . | nindent 12 }}{{ end }}
+          env:
+            - name: METALLB_NODE_NAME
+              valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
+            - name: METALLB_POD_NAME
+              valueFrom: { fieldRef: { fieldPath: metadata.name } }
+          ports:
+            - { name: {{ include "hailer.metricsPortName" $speaker }}, containerPort: {{ .Values.prometheus.metricsPort }} }
+            - { name: health, containerPort: {{ .Values.speaker.healthPort }} }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: [NET_RAW]
+          {{- include "hailer.container" $speaker | nindent 10 }}
+        {{- with .Values.speaker.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- if .Values.speaker.excludeInterfaces.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: metallb-excludel2
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "hailer.labels" . | nindent 4 }}
+data:
+  excludel2.yaml: |
+    announcedInterfacesToExclude: {{- toYaml .Values.speaker.excludeInterfaces.patterns | nindent 4 }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,16 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { stringify } from 'yaml';
+import { DEFAULT_NAMESPACE } from '../../shared/api/names.ts';
+
+export const CHART = fileURLToPath(new URL('../chart', import.meta.url));
+
+/** Renders the chart as the release `hailer`. Throws Helm's message when it refuses the values. */
+export function renderChart(values: object = {}, extraArgs: readonly string[] = []): string {
+  const release = ['hailer', CHART, '--namespace', DEFAULT_NAMESPACE, '--kube-version', '1.31.0'];
+  return execFileSync('helm', ['template', ...release, '--values', '-', ...extraArgs], {
+    input: stringify(values),
+    encoding: 'utf8',
+    stdio: 'pipe',
+  });
+}

@@ -1,0 +1,25 @@
+import { stringify } from 'yaml';
+import { DEFAULT_NAMESPACE } from '../../shared/api/names.ts';
+import { renderChart } from './helm.ts';
+
+// The host's network and NET_RAW are both outside the baseline Pod Security Standard.
+const NAMESPACE = {
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: {
+    name: DEFAULT_NAMESPACE,
+    labels: Object.fromEntries(
+      ['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, 'privileged']),
+    ),
+  },
+};
+
+/** Everything that `kubectl apply` needs. Helm versions differ only in the lines dropped here. */
+export function manifest(): string {
+  const documents = renderChart({ plainNames: true }, ['--include-crds'])
+    .replace(/^#.*\n/gm, '')
+    .split(/^---$/m)
+    .map((document) => `${document.trim()}\n`)
+    .filter((document) => document !== '\n');
+  return [stringify(NAMESPACE), ...documents].join('---\n');
+}
