@@ -56,7 +56,6 @@ spec:
               add: [NET_RAW]
           {{- include "hailer.container" $speaker | nindent 10 }}
         {{- with .Values.speaker.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
-{{- if .Values.speaker.excludeInterfaces.enabled }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -66,6 +65,6 @@ metadata:
   labels: {{- include "hailer.labels" . | nindent 4 }}
 data:
   excludel2.yaml: |
-    announcedInterfacesToExclude: {{- toYaml .Values.speaker.excludeInterfaces.patterns | nindent 4 }}
-{{- end }}
+    {{- $exclude := .Values.speaker.excludeInterfaces }}
+    {{- dict "announcedInterfacesToExclude" ($exclude.enabled | ternary $exclude.patterns (list)) | toYaml | nindent 4 }}
 {{- end }}
