@@ -7,6 +7,9 @@ import { LAB_DIR } from './sandbox.ts';
 export const API_PORT = 6443;
 export const ETCD_URL = 'http://127.0.0.1:2379';
 
+// Both wait for controllers that the lab does not run.
+const NO_ADMISSION = '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition';
+
 /** Fewer garbage collections make Go programs start with less CPU. */
 export const LIGHT_GO = { GOGC: '400' };
 
@@ -98,8 +101,7 @@ export class ControlPlane {
       `--service-account-key-file=${LAB_DIR}/api.crt`,
       `--service-account-signing-key-file=${LAB_DIR}/api.key`,
       '--allow-privileged',
-      // Both wait for controllers that the lab does not run.
-      '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+      ...(this.#flags.some((flag) => flag.startsWith('--disable-admission-plugins')) ? [] : [NO_ADMISSION]),
       ...this.#flags,
     ];
     this.apiServer = this.host.spawn(['kube-apiserver', ...flags], { name: 'kube-apiserver', env: LIGHT_GO });

@@ -49,7 +49,6 @@ export interface NodeOptions {
 export type Placement = Node | string | { readonly node: Node | string; readonly state: PodState };
 
 const SERVICE_RANGES = { IPv4: '10.96.0.0/16', IPv6: 'fd00:96::/108' };
-const RBAC_KINDS = /^(ServiceAccount|(Cluster)?Role(Binding)?)$/;
 const FIRST_EXTRA_HOST = 100;
 
 /** Hosts and nodes can be named as soon as the lab is constructed, and used once it has started. */
@@ -284,7 +283,7 @@ export class Lab {
       ? readManifests(crds).filter(({ kind }) => kind === 'CustomResourceDefinition')
       : [];
     await this.api.createAll(definitions);
-    if (rbac) await this.apply(readManifests(rbac).filter(({ kind }) => RBAC_KINDS.test(kind)));
+    if (rbac) await this.apply(readManifests(rbac).filter(isAccessRule));
     for (const { spec } of definitions)
       await until(`${spec.names.kind} is served`, () => this.api.list(spec.names.kind));
   }
@@ -336,6 +335,11 @@ export class Lab {
   #controllerOn(host: Host): Daemon {
     return new Daemon('controller', host, this.controlPlane, this.#options.controllerFlags ?? []);
   }
+}
+
+/** The policies on configuration are left out: tests apply broken objects on purpose. */
+function isAccessRule({ kind, metadata }: KubeObject): boolean {
+  return /^(ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind) || metadata.name.endsWith('-speaker-writes');
 }
 
 /** The objects in a YAML file, or in the YAML files of a folder. */
