@@ -1,0 +1,91 @@
+// The last accepted revision of each configuration object, and its stored form in a ConfigMap.
+// Fields may be added to that form; a change of meaning needs a new version number.
+import { CONFIG_RESOURCES, type ConfigKind } from '../api/resources.ts';
+import type { Labels } from '../api/selector.ts';
+import { compareText } from '../runtime/words.ts';
+
+/** All that an edit can change about what an object means. */
+export interface Revision {
+  /** Only a pool's labels mean anything, so others have none here. */
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  /** A BGPPeer's is without its `password`. */
+  readonly spec: unknown;
+  readonly hasPassword: boolean;
+}
+
+export interface AcceptedSpec extends Revision {
+  readonly kind: ConfigKind;
+  readonly name: string;
+  /** An object that is deleted and made again starts with a clean slate. */
+  readonly uid: string;
+  /** The BFD profile or community aliases that it refers to, by name, so that it outlives their deletion. */
+  readonly borrowed: Readonly<Record<string, unknown>>;
+}
+
+/** By `acceptedKey`. */
+export type AcceptedSpecs = ReadonlyMap<string, AcceptedSpec>;
+
+export const NOTHING_ACCEPTED: AcceptedSpecs = new Map();
+
+const VERSION = 1;
+/** A ConfigMap holds 1 MiB. */
+const MAX_STORED_BYTES = 1_000_000;
+
+export function acceptedKey({ kind, name }: Pick<AcceptedSpec, 'kind' | 'name'>): string {
+  return `${kind}/${name}`;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function isLabels(value: unknown): value is Labels {
+  return isRecord(value) && Object.values(value).every((text) => typeof text === 'string');
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function readEntry(text: string): AcceptedSpec | undefined {
+  const stored = parseJson(text);
+  if (!isRecord(stored) || stored.version !== VERSION) return undefined;
+  const { name, uid, labels = {}, annotations = {}, spec, borrowed = {} } = stored;
+  const kind = CONFIG_RESOURCES.find((resource) => resource.kind === stored.kind)?.kind;
+  if (kind === undefined || typeof name !== 'string' || typeof uid !== 'string') return undefined;
+  if (!isLabels(labels) || !isLabels(annotations) || !isRecord(spec) || !isRecord(borrowed)) return undefined;
+  return { kind, name, uid, labels, annotations, spec, hasPassword: stored.hasPassword === true, borrowed };
+}
+
+/** Entries that cannot be read are skipped. Their specs are validated again before they are used. */
+export function readAccepted(data: Readonly<Record<string, string>> | undefined): AcceptedSpecs {
+  const entries = Object.values(data ?? {}).flatMap((text) => readEntry(text) ?? []);
+  return new Map(entries.map((entry) => [acceptedKey(entry), entry]));
+}
+
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)));
+}
+
+/** Equal input gives equal text. If the whole would not fit in a ConfigMap, the largest entries are left out. */
+export function writeAccepted(accepted: AcceptedSpecs): Record<string, string> {
+  const entries = [...accepted.values()].map((entry) => {
+    const key = `${entry.kind}.${entry.uid || entry.name}`;
+    const text = JSON.stringify({ version: VERSION, ...entry }, withSortedKeys);
+    return { key, text, bytes: Buffer.byteLength(key + text) };
+  });
+  entries.sort((a, b) => a.bytes - b.bytes || compareText(a.key, b.key));
+  let totalBytes = 0;
+  const fitting = entries.filter(({ bytes }) => {
+    totalBytes += bytes;
+    return totalBytes <= MAX_STORED_BYTES;
+  });
+  fitting.sort((a, b) => compareText(a.key, b.key));
+  return Object.fromEntries(fitting.map(({ key, text }) => [key, text]));
+}

@@ -1,0 +1,63 @@
+// Warnings about names that lead nowhere. They are never errors, so objects can be applied in any order.
+import { matches } from '../api/selector.ts';
+import { didYouMean } from '../runtime/spelling.ts';
+import type { AdvertisementReading } from './kinds/advertisement.ts';
+import type { Advertisement, Peer, Pool } from './model.ts';
+import { type Finding, type Path, quote } from './problem.ts';
+
+const MAX_NAMED = 10;
+
+function warning(reason: string, path: Path, text: string): Finding {
+  return { severity: 'warning', reason, path, text };
+}
+
+function unknownNames(
+  names: readonly string[],
+  known: ReadonlySet<string>,
+  { kind, field, reason }: { kind: string; field: string; reason: string },
+): Finding[] {
+  return [...names.entries()]
+    .filter(([, name]) => !known.has(name))
+    .slice(0, MAX_NAMED)
+    .map(([index, name]) => {
+      const fix = didYouMean(name, known) || ' Create it, or remove the name.';
+      return warning(reason, ['spec', field, index], `There is no valid ${kind} ${quote(name)}.${fix}`);
+    });
+}
+
+export function unknownPools(
+  { poolNames, poolSelectors }: AdvertisementReading<Advertisement>,
+  pools: ReadonlyMap<string, Pool>,
+): Finding[] {
+  const target = { kind: 'IPAddressPool', field: 'ipAddressPools', reason: 'UnknownPool' };
+  const findings = unknownNames([...poolNames], new Set(pools.keys()), target);
+  const selected = ({ labels }: Pool): boolean => poolSelectors.some((selector) => matches(selector, labels));
+  if (poolSelectors.length > 0 && ![...pools.values()].some(selected)) {
+    const text = `${quote(poolSelectors)} matches no valid IPAddressPool. Label a pool, or change the selector.`;
+    findings.push(warning('UnknownPool', ['spec', 'ipAddressPoolSelectors'], text));
+  }
+  return findings;
+}
+
+export function unknownPeers(names: readonly string[], peers: ReadonlySet<string>): Finding[] {
+  return unknownNames(names, peers, { kind: 'BGPPeer', field: 'peers', reason: 'UnknownPeer' });
+}
+
+/** By peer name. A router keeps one session for each pair of addresses, so twins would drop each other. */
+export function twinPeers(peers: readonly Peer[]): Map<string, Finding> {
+  const firsts = new Map<string, string>();
+  const twins = new Map<string, Finding>();
+  for (const { name, target, port, sourceAddress, vrf, nodeSelectors } of peers) {
+    const session = JSON.stringify([target, port, sourceAddress, vrf, nodeSelectors]);
+    const first = firsts.get(session);
+    if (first === undefined) {
+      firsts.set(session, name);
+      continue;
+    }
+    const [field, router] =
+      'address' in target ? ['peerAddress', target.address] : ['interface', target.interface];
+    const text = `BGPPeer ${first} already connects the same nodes to ${quote(router)}, and a router keeps only one such session. Delete one, or give them different nodeSelectors or source addresses.`;
+    twins.set(name, warning('DuplicatePeer', ['spec', field], text));
+  }
+  return twins;
+}

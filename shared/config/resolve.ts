@@ -1,0 +1,136 @@
+import type { ConfigKind } from '../api/resources.ts';
+import type { BgpAdvertisementSpec } from '../api/schemas/advertisement.ts';
+import type { BfdProfileSpec, PeerSpec } from '../api/schemas/bgp.ts';
+import type { PoolSpec } from '../api/schemas/pool.ts';
+import { compareText } from '../runtime/words.ts';
+import { type AcceptedSpecs, acceptedKey } from './accepted.ts';
+import { type RoutingReading, routingClash } from './clash.ts';
+import type { Draft } from './draft.ts';
+import {
+  type AdvertisementReading,
+  covers,
+  readBgpAdvertisement,
+  readL2Advertisement,
+} from './kinds/advertisement.ts';
+import { readBfdProfile } from './kinds/bfd-profile.ts';
+import { aliasClash, readCommunity } from './kinds/community.ts';
+import { readPeer } from './kinds/peer.ts';
+import { readPool } from './kinds/pool.ts';
+import type { Advertisement, Config, ConfigObject, ObjectRef, Problem } from './model.ts';
+import { type Finding, isError, problemOf, quote, refOf } from './problem.ts';
+import { twinPeers, unknownPeers, unknownPools } from './references.ts';
+import { type Outcome, settle } from './settle.ts';
+
+const MAX_PROBLEMS_PER_OBJECT = 20;
+
+function valuesOf<Value>(outcomes: readonly Outcome<Value>[]): Value[] {
+  return outcomes.flatMap(({ inForce }) => (inForce === undefined ? [] : [inForce.value]));
+}
+
+/** Adds warnings to objects whose live revision is in force; the paths would not fit another. */
+function withWarnings<Value>(
+  outcomes: readonly Outcome<Value>[],
+  warningsOf: (value: Value) => Finding | readonly Finding[],
+): Outcome<Value>[] {
+  return outcomes.map((outcome) => {
+    const { inForce, findings } = outcome;
+    if (inForce === undefined || findings.some(isError)) return outcome;
+    return { ...outcome, findings: findings.concat(warningsOf(inForce.value)) };
+  });
+}
+
+function problemsOf({ object, inForce, findings }: Outcome<unknown>): Problem[] {
+  const distinct = [...new Map(findings.map((each) => [`${each.path} ${each.text}`, each])).values()];
+  const fallback = inForce === undefined ? '' : ' Its last accepted spec stays in force.';
+  const errors = distinct.filter(isError).map((error) => ({ ...error, text: error.text + fallback }));
+  return [...errors, ...distinct.filter((finding) => !isError(finding))]
+    .slice(0, MAX_PROBLEMS_PER_OBJECT)
+    .map((finding) => problemOf(object, finding));
+}
+
+/** Only a warning: the object may belong to another installation. */
+function misplacement(object: ObjectRef, namespace: string): Problem {
+  return problemOf(object, {
+    severity: 'warning',
+    reason: 'WrongNamespace',
+    path: ['metadata', 'namespace'],
+    text: `It is in ${quote(object.namespace)}, where it has no effect. Create it in ${namespace}.`,
+  });
+}
+
+function byIdentity(a: ObjectRef, b: ObjectRef): number {
+  return compareText(a.name, b.name) || compareText(a.namespace, b.namespace) || compareText(a.kind, b.kind);
+}
+
+/**
+ * The configuration in force, given the live objects and what was accepted before. The result does not depend
+ * on the order of `objects`, so the controller, every speaker and the command line agree.
+ */
+export function resolveConfig(
+  namespace: string,
+  objects: readonly ConfigObject[],
+  accepted: AcceptedSpecs,
+): { config: Config; accepted: AcceptedSpecs } {
+  const ofKind = (...kinds: ConfigKind[]): ConfigObject[] =>
+    objects.filter((object) => object.namespace === namespace && kinds.includes(object.kind));
+
+  const communities = settle(ofKind('Community'), accepted, readCommunity, aliasClash);
+  const aliases = new Map(valuesOf(communities).flatMap((community) => [...community.aliases]));
+  const profiles = settle(ofKind('BFDProfile'), accepted, ({ object, spec }: Draft<BfdProfileSpec>) => {
+    readBfdProfile(object.name, spec);
+    return [object.name, spec.value] as const;
+  });
+  const profileSpecs = new Map(valuesOf(profiles));
+  const sessions = settle(ofKind('BGPPeer'), accepted, (draft: Draft<PeerSpec>) =>
+    readPeer(draft, profileSpecs),
+  );
+  const layer2 = settle(ofKind('L2Advertisement'), accepted, readL2Advertisement);
+  const routing = settle(
+    ofKind('IPAddressPool', 'BGPAdvertisement'),
+    accepted,
+    (draft: Draft<PoolSpec & BgpAdvertisementSpec>): RoutingReading =>
+      draft.object.kind === 'IPAddressPool' ? readPool(draft) : readBgpAdvertisement(draft, aliases),
+    routingClash,
+  );
+
+  const pools = valuesOf(routing).flatMap((each) => (each.kind === 'IPAddressPool' ? each.pool : []));
+  const bgp = valuesOf(routing).filter((each) => each.kind === 'BGPAdvertisement');
+  const peers = valuesOf(sessions);
+  const poolsByName = new Map(pools.map((pool) => [pool.name, pool]));
+  const peerNames = new Set(peers.map(({ name }) => name));
+  const twins = twinPeers(peers);
+  const poolsUnder = (reading: AdvertisementReading<Advertisement>): string[] =>
+    pools.filter((pool) => covers(reading, pool)).map(({ name }) => name);
+
+  const outcomes: Outcome<unknown>[] = [
+    ...withWarnings(routing, (each) =>
+      each.kind === 'IPAddressPool'
+        ? []
+        : [...unknownPools(each, poolsByName), ...unknownPeers(each.settings.peers, peerNames)],
+    ),
+    ...withWarnings(layer2, (each) => unknownPools(each, poolsByName)),
+    ...withWarnings(sessions, ({ name }) => twins.get(name) ?? []),
+    ...profiles,
+    ...communities,
+  ].sort((a, b) => byIdentity(a.object, b.object));
+  const misplaced = objects
+    .filter((object) => object.namespace !== namespace)
+    .map(refOf)
+    .sort(byIdentity);
+
+  return {
+    config: {
+      namespace,
+      pools,
+      l2Advertisements: valuesOf(layer2).map((each) => ({ ...each.settings, pools: poolsUnder(each) })),
+      bgpAdvertisements: bgp.map((each) => ({ ...each.settings, pools: poolsUnder(each) })),
+      peers,
+      disabled: outcomes.filter(({ inForce }) => inForce === undefined).map(({ object }) => refOf(object)),
+      misplaced,
+      problems: [...outcomes.flatMap(problemsOf), ...misplaced.map((each) => misplacement(each, namespace))],
+    },
+    accepted: new Map(
+      outcomes.flatMap(({ object, inForce }) => (inForce ? [[acceptedKey(object), inForce.accepted]] : [])),
+    ),
+  };
+}

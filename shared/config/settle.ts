@@ -1,0 +1,133 @@
+// Decides which revision of each object is in force: the live one, the last accepted one, or none.
+import { isDeepStrictEqual } from 'node:util';
+import { compareText } from '../runtime/words.ts';
+import { type AcceptedSpec, type AcceptedSpecs, acceptedKey, type Revision } from './accepted.ts';
+import { warnOfUnknownAnnotations } from './annotations.ts';
+import { Draft, revisionOf } from './draft.ts';
+import type { ConfigObject } from './model.ts';
+import { type Finding, isError } from './problem.ts';
+
+export interface Reading<Value> {
+  readonly value: Value;
+  readonly accepted: AcceptedSpec;
+}
+
+export interface Outcome<Value> {
+  readonly object: ConfigObject;
+  readonly inForce: Reading<Value> | undefined;
+  /** About the live revision. With an error among them, what is in force is an earlier one. */
+  readonly findings: readonly Finding[];
+}
+
+/** Reports faults through the draft. What it returns is used only if there was no error. */
+export type Read<Spec, Value> = (draft: Draft<Spec>) => Value;
+/** Why `candidate` cannot be in force beside `others`, which agree among themselves. */
+export type Clash<Value> = (candidate: Value, others: readonly Value[]) => Finding | undefined;
+
+interface Contender<Value> {
+  readonly object: ConfigObject;
+  readonly findings: readonly Finding[];
+  /** The live revision, if it is sound by itself. */
+  readonly live: Reading<Value> | undefined;
+  /** The last accepted revision. It is `live` itself when nothing was edited. */
+  readonly last: Reading<Value> | undefined;
+}
+
+type InForce<Value> = Map<Contender<Value>, Reading<Value>>;
+
+function contenderOf<Spec, Value>(
+  object: ConfigObject,
+  specs: AcceptedSpecs,
+  read: Read<Spec, Value>,
+): Contender<Value> {
+  const { kind, name, uid } = object;
+  const stored = specs.get(acceptedKey(object));
+  const before = stored?.uid === uid ? stored : undefined;
+  const attempt = (revision: Revision): { findings: Finding[]; reading?: Reading<Value> } => {
+    const draft = new Draft<Spec>(object, revision, before?.borrowed ?? {});
+    const value = read(draft);
+    warnOfUnknownAnnotations(kind, draft.annotations);
+    if (draft.findings.some(isError)) return { findings: draft.findings };
+    const accepted = { ...revision, kind, name, uid, borrowed: Object.fromEntries(draft.borrowed) };
+    return { findings: draft.findings, reading: { value, accepted } };
+  };
+  const revision = revisionOf(object);
+  const { findings, reading: live } = attempt(revision);
+  if (before === undefined) return { object, findings, live, last: undefined };
+  const unedited = isDeepStrictEqual({ ...before, ...revision }, before);
+  return { object, findings, live, last: unedited ? live : attempt(before).reading };
+}
+
+/** Creation times are whole seconds. Within one, pools come before what depends on them. */
+function byAge({ object: a }: Contender<unknown>, { object: b }: Contender<unknown>): number {
+  return a.createdAtMs - b.createdAtMs || compareText(b.kind, a.kind) || compareText(a.name, b.name);
+}
+
+/**
+ * Standing revisions are placed first and edits after them, oldest first, so a clash costs the edit that
+ * brought it. An edit frees what its object held, which lets two pools trade ranges; if it is then refused,
+ * its last revision stands again and the placing starts over.
+ */
+function place<Value>(contenders: readonly Contender<Value>[], clash: Clash<Value>): InForce<Value> {
+  const standing = new Set(contenders.filter(({ live, last }) => live === undefined || live === last));
+  for (;;) {
+    const inForce: InForce<Value> = new Map();
+    const values: Value[] = [];
+    const admit = (contender: Contender<Value>, reading: Reading<Value> | undefined): boolean => {
+      if (reading === undefined || clash(reading.value, values) !== undefined) return false;
+      inForce.set(contender, reading);
+      values.push(reading.value);
+      return true;
+    };
+    for (const each of contenders) if (standing.has(each)) admit(each, each.last);
+    const refused = contenders.filter((each) => !standing.has(each) && !admit(each, each.live));
+    const fallingBack = refused.filter(({ last }) => last !== undefined);
+    if (fallingBack.length === 0) return inForce;
+    for (const each of fallingBack) standing.add(each);
+  }
+}
+
+/** Admits edits that lost only to an edit which was itself refused, and says why the rest stay out. */
+function reconsider<Value>(
+  contenders: readonly Contender<Value>[],
+  inForce: InForce<Value>,
+  clash: Clash<Value>,
+): Map<Contender<Value>, Finding> {
+  const refusals = new Map<Contender<Value>, Finding>();
+  for (let changed = true; changed; ) {
+    changed = false;
+    refusals.clear();
+    for (const contender of contenders) {
+      const { live } = contender;
+      if (live === undefined || inForce.get(contender) === live) continue;
+      const others = [...inForce].filter(([other]) => other !== contender).sort(([a], [b]) => byAge(a, b));
+      const refusal = clash(
+        live.value,
+        others.map(([, { value }]) => value),
+      );
+      if (refusal === undefined) inForce.set(contender, live);
+      else refusals.set(contender, refusal);
+      changed ||= refusal === undefined;
+    }
+  }
+  return refusals;
+}
+
+/** The outcomes are sorted by name. */
+export function settle<Spec, Value>(
+  objects: readonly ConfigObject[],
+  specs: AcceptedSpecs,
+  read: Read<Spec, Value>,
+  clash: Clash<Value> = () => undefined,
+): Outcome<Value>[] {
+  const contenders = objects.map((object) => contenderOf(object, specs, read)).sort(byAge);
+  const inForce = place(contenders, clash);
+  const refusals = reconsider(contenders, inForce, clash);
+  return contenders
+    .map((contender) => {
+      const refusal = refusals.get(contender);
+      const findings = refusal === undefined ? contender.findings : [refusal, ...contender.findings];
+      return { object: contender.object, inForce: inForce.get(contender), findings };
+    })
+    .sort((a, b) => compareText(a.object.name, b.object.name));
+}

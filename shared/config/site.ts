@@ -1,0 +1,75 @@
+// Warnings about pools that are valid but fit the nodes' networks badly.
+import type { NodeView } from '../api/node.ts';
+import { familyOf, type Ip, ipFromBigInt } from '../net/ip.ts';
+import type { Link } from '../net/link.ts';
+import { formatPrefix, networkOf, rangeContains, rangeOfPrefix } from '../net/prefix.ts';
+import { compareText, listInWords } from '../runtime/words.ts';
+import type { Config, Pool, Problem } from './model.ts';
+import { poolContains } from './pool.ts';
+import { problemOf } from './problem.ts';
+
+export interface SiteNode extends Pick<NodeView, 'name' | 'addresses'> {
+  /** From its speaker's report, if there is one. */
+  readonly links?: readonly Pick<Link, 'addresses'>[];
+}
+
+/** RFC 3021: both addresses of a /31 are hosts. */
+const LONGEST_BROADCAST_PREFIX = 30;
+
+/** Each address with words that say what it is. */
+type Landmarks = ReadonlyMap<Ip, string>;
+
+function nodeAddresses(nodes: readonly SiteNode[]): Landmarks {
+  return new Map(
+    nodes.flatMap(({ name, addresses, links = [] }) =>
+      [...addresses, ...links.flatMap((link) => link.addresses.map(({ address }) => address))].map(
+        (address): [Ip, string] => [address, `node ${name}`],
+      ),
+    ),
+  );
+}
+
+function subnetEdges(nodes: readonly SiteNode[]): Landmarks {
+  const edges = new Map<Ip, string>();
+  for (const prefix of nodes.flatMap(({ links = [] }) => links.flatMap((link) => link.addresses))) {
+    if (familyOf(prefix.address) !== 4 || prefix.length > LONGEST_BROADCAST_PREFIX) continue;
+    const network = networkOf(prefix);
+    edges.set(network.address, `the network address of ${formatPrefix(network)}`);
+    edges.set(
+      ipFromBigInt(rangeOfPrefix(prefix).last, 4),
+      `the broadcast address of ${formatPrefix(network)}`,
+    );
+  }
+  return edges;
+}
+
+export function siteProblems(
+  { namespace, pools }: Pick<Config, 'namespace' | 'pools'>,
+  nodes: readonly SiteNode[],
+): Problem[] {
+  const sorted = nodes.toSorted((a, b) => compareText(a.name, b.name));
+  const warn = (pool: Pool, landmarks: Landmarks, reason: string, advice: string): Problem[] => {
+    const inside = [...landmarks].filter(([address]) => poolContains(pool, address));
+    const [first] = inside;
+    if (first === undefined) return [];
+    const path = ['spec', 'addresses', pool.ranges.findIndex((range) => rangeContains(range, first[0]))];
+    const text = `The pool includes ${listInWords(inside.map(([address, what]) => `${address} (${what})`))}. ${advice}`;
+    const object = { kind: 'IPAddressPool', namespace, name: pool.name, uid: pool.uid } as const;
+    return [problemOf(object, { severity: 'warning', reason, path, text })];
+  };
+  const [hosts, edges] = [nodeAddresses(sorted), subnetEdges(sorted)];
+  return pools.flatMap((pool) => [
+    ...warn(
+      pool,
+      hosts,
+      'NodeAddressInPool',
+      "A node's address is given only to a Service that asks for it. Shrink the pool to leave it out.",
+    ),
+    ...warn(
+      pool,
+      edges,
+      'SubnetEdgeInPool',
+      'Hosts on that subnet may not reach a Service there. Shrink the pool, or set avoidBuggyIPs for .0 and .255.',
+    ),
+  ]);
+}
