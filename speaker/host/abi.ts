@@ -15,6 +15,7 @@ export const SOCK_CLOEXEC = 0x80000;
 export const MSG_TRUNC = 0x20;
 
 export const SOL_SOCKET = 1;
+export const SO_REUSEADDR = 2;
 export const SO_ERROR = 4;
 export const SO_RCVBUF = 8;
 export const SO_BINDTODEVICE = 25;

@@ -28,11 +28,14 @@ export interface UdpListenerOptions {
   readonly port: number;
   /** An interface or VRF to bind to. */
   readonly device?: string | undefined;
+  /** Our own listeners on this port for other devices. */
+  readonly beside?: readonly UdpListener[];
   readonly onDatagram: (datagram: Datagram) => void;
 }
 
 export interface UdpSenderOptions {
-  readonly source: Ip;
+  /** Undefined lets the routing table choose. */
+  readonly source: Ip | undefined;
   readonly sourcePort: number;
   readonly destination: Ip;
   readonly port: number;
@@ -58,8 +61,8 @@ const CMSGHDR_BYTES = 16;
 export class UdpListener {
   readonly #descriptor: Descriptor;
 
-  /** The port is never shared: this throws a SystemError with code EADDRINUSE if another socket has it. */
-  constructor({ family, port, device, onDatagram }: UdpListenerOptions) {
+  /** Throws a SystemError, with code EADDRINUSE if another program has the port. */
+  constructor({ family, port, device, beside = [], onDatagram }: UdpListenerOptions) {
     const action = `listen on IPv${family} UDP port ${port}`;
     const descriptor = new Descriptor(action, ADDRESS_FAMILY[family], abi.SOCK_DGRAM);
     this.#descriptor = descriptor;
@@ -71,7 +74,8 @@ export class UdpListener {
     descriptor.setUp(() => {
       for (const option of switches) descriptor.setOption(action, level, option, 1);
       if (device !== undefined) descriptor.bindToDevice(device);
-      descriptor.bind(action, socketAddress(ANY_ADDRESS[family], port));
+      const sharers = beside.length === 0 ? [] : [descriptor, ...beside.map((other) => other.#descriptor)];
+      whileSharing(sharers, () => descriptor.bind(action, socketAddress(ANY_ADDRESS[family], port)));
       descriptor.startReading(() => {
         // The kernel overwrites both lengths with what it used.
         message.writeUInt32LE(NAME_BYTES, MSGHDR.nameLength);
@@ -101,8 +105,9 @@ export class UdpSender {
 
   /** Throws a SystemError, with code EADDRINUSE if the source port is taken. */
   constructor({ source, sourcePort, destination, port, device, ttl }: UdpSenderOptions) {
-    const action = `send from ${source} UDP port ${sourcePort}`;
     const family = familyOf(destination);
+    const from = source ?? ANY_ADDRESS[family];
+    const action = `send from ${from}`;
     const scopeIndex = device === undefined ? 0 : linkIndexOf(device);
     const descriptor = new Descriptor(action, ADDRESS_FAMILY[family], abi.SOCK_DGRAM);
     this.#descriptor = descriptor;
@@ -112,7 +117,7 @@ export class UdpSender {
       descriptor.markAsControlTraffic(family, ttl);
       // Nothing reads this socket, so let it queue as little as the kernel allows.
       descriptor.setReceiveBuffer(0);
-      descriptor.bind(action, socketAddress(source, sourcePort, scopeIndex));
+      descriptor.bind(action, socketAddress(from, sourcePort, scopeIndex));
     });
   }
 
@@ -123,6 +128,19 @@ export class UdpSender {
 
   close(): void {
     this.#descriptor.close();
+  }
+}
+
+/** Left on, SO_REUSEADDR would let two programs bind the port and one of them silently hear nothing. */
+function whileSharing(descriptors: readonly Descriptor[], bind: () => void): void {
+  const share = (on: number): void => {
+    for (const each of descriptors) each.setOption('share a port', abi.SOL_SOCKET, abi.SO_REUSEADDR, on);
+  };
+  share(1);
+  try {
+    bind();
+  } finally {
+    share(0);
   }
 }
 

@@ -64,33 +64,41 @@ const TRAFFIC_CLASS = 0xc0;
 /** `message` comes with its checksum zero. */
 export function encodeIcmp({ addresses, hopLimit, message }: IcmpFrame): Buffer {
   const family = familyOf(addresses.destinationIp);
+  const frame = encodeIp(addresses, family === 4 ? PROTOCOL_ICMP : PROTOCOL_ICMPV6, hopLimit, message);
+  const start = (family === 4 ? IPV4_AT : IPV6_AT).payload;
+  frame.writeUInt16BE(icmpChecksum(frame, family, start, start + message.length), start + ICMP_CHECKSUM_AT);
+  return frame;
+}
+
+export function encodeIp(
+  addresses: IpAddresses,
+  protocol: number,
+  hopLimit: number,
+  payload: Buffer,
+): Buffer {
+  const family = familyOf(addresses.destinationIp);
   if (familyOf(addresses.sourceIp) !== family) {
     throw new Error(`${addresses.sourceIp} cannot send to ${addresses.destinationIp}`);
   }
   const at = family === 4 ? IPV4_AT : IPV6_AT;
-  const end = at.payload + message.length;
-  const frame = newFrame(
-    addresses,
-    family === 4 ? ETHERTYPE_IPV4 : ETHERTYPE_IPV6,
-    end - ETHERNET_HEADER_BYTES,
-  );
+  const packetBytes = at.payload - at.header + payload.length;
+  const frame = newFrame(addresses, family === 4 ? ETHERTYPE_IPV4 : ETHERTYPE_IPV6, packetBytes);
   frame.set(ipToBytes(addresses.sourceIp), at.source);
   frame.set(ipToBytes(addresses.destinationIp), at.destination);
-  frame.set(message, at.payload);
+  frame.set(payload, at.payload);
   if (family === 4) {
     frame.writeUInt16BE(0x4500 | TRAFFIC_CLASS, IPV4_AT.header);
-    frame.writeUInt16BE(end - IPV4_AT.header, IPV4_AT.totalLength);
+    frame.writeUInt16BE(packetBytes, IPV4_AT.totalLength);
     frame.writeUInt16BE(DONT_FRAGMENT, IPV4_AT.fragment);
     frame[IPV4_AT.ttl] = hopLimit;
-    frame[IPV4_AT.protocol] = PROTOCOL_ICMP;
+    frame[IPV4_AT.protocol] = protocol;
     frame.writeUInt16BE(checksum(frame, IPV4_AT.header, IPV4_AT.payload), IPV4_AT.checksum);
   } else {
     frame.writeUInt16BE(0x6000 | (TRAFFIC_CLASS << 4), IPV6_AT.header);
-    frame.writeUInt16BE(message.length, IPV6_AT.payloadLength);
-    frame[IPV6_AT.nextHeader] = PROTOCOL_ICMPV6;
+    frame.writeUInt16BE(payload.length, IPV6_AT.payloadLength);
+    frame[IPV6_AT.nextHeader] = protocol;
     frame[IPV6_AT.hopLimit] = hopLimit;
   }
-  frame.writeUInt16BE(icmpChecksum(frame, family, at.payload, end), at.payload + ICMP_CHECKSUM_AT);
   return frame;
 }
 
