@@ -1,0 +1,66 @@
+import type { V1EndpointSlice } from '@kubernetes/client-node';
+import { intern } from '../runtime/intern.ts';
+import { keyOf, type Wire } from './objects.ts';
+
+export type RawSlice = Wire<V1EndpointSlice>;
+
+/** Pods counted by node. Endpoints that name no node are counted under the empty name. */
+export type PodsByNode = Readonly<Record<string, number>>;
+
+export interface SliceView {
+  readonly serviceKey: string;
+  readonly pods: {
+    readonly addressType: string;
+    readonly ready: PodsByNode;
+    readonly terminating: PodsByNode;
+  };
+}
+
+export interface Endpoints {
+  /** The nodes that have usable endpoints, and how many each. */
+  readonly usable: ReadonlyMap<string, number>;
+  /** No endpoint is ready, so those that terminate but still serve are used. */
+  readonly terminatingOnly: boolean;
+}
+
+export function viewSlice({ metadata, addressType, endpoints }: RawSlice): SliceView | undefined {
+  const name = metadata.labels?.['kubernetes.io/service-name'];
+  if (!name) return undefined;
+  const ready = new Map<string, number>();
+  const terminating = new Map<string, number>();
+  for (const { addresses, conditions, nodeName = '' } of endpoints ?? []) {
+    if (!addresses?.length) continue;
+    // The API defines an unset `ready` as true. An unset `serving` follows `ready`.
+    if (conditions?.ready ?? true) ready.set(nodeName, (ready.get(nodeName) ?? 0) + 1);
+    else if (conditions?.serving) terminating.set(nodeName, (terminating.get(nodeName) ?? 0) + 1);
+  }
+  return {
+    serviceKey: keyOf({ namespace: metadata.namespace, name }),
+    pods: intern({
+      addressType,
+      ready: Object.fromEntries(ready),
+      terminating: Object.fromEntries(terminating),
+    }),
+  };
+}
+
+/** A dual-stack pod is in a slice of each family, so families are compared, not added. */
+function countPods(slices: readonly SliceView[], state: 'ready' | 'terminating'): Map<string, number> {
+  const byFamily = new Map<string, number>();
+  const byNode = new Map<string, number>();
+  for (const { pods } of slices) {
+    for (const [node, count] of Object.entries(pods[state])) {
+      const total = (byFamily.get(`${pods.addressType}/${node}`) ?? 0) + count;
+      byFamily.set(`${pods.addressType}/${node}`, total);
+      byNode.set(node, Math.max(total, byNode.get(node) ?? 0));
+    }
+  }
+  return byNode;
+}
+
+export function usableEndpoints(slices: readonly SliceView[]): Endpoints {
+  const ready = countPods(slices, 'ready');
+  if (ready.size > 0) return { usable: ready, terminatingOnly: false };
+  const terminating = countPods(slices, 'terminating');
+  return { usable: terminating, terminatingOnly: terminating.size > 0 };
+}

@@ -1,0 +1,194 @@
+import type { KubeObject } from '../api/objects.ts';
+import type { Resource } from '../api/resources.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { err, ok, type Result } from '../runtime/result.ts';
+import type { CredentialSource } from './credentials.ts';
+import { type ApiError, readBody, Transport } from './transport.ts';
+
+export type { ApiError };
+export type ApiResult<T> = Promise<Result<T, ApiError>>;
+
+/** A collection, or with `name` one object. */
+export interface Target {
+  readonly resource: Resource;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly subresource?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface CallOptions {
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+}
+
+export type WatchEvent<Raw> = {
+  readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  readonly object: Raw;
+};
+type WatchLine<Raw> =
+  WatchEvent<Raw> | { readonly type: 'ERROR'; readonly object: { code: number; message: string } };
+
+export interface WatchOptions<Raw> {
+  readonly resourceVersion: string;
+  /** The server ends the watch after this long; a connection that outlives it is taken for dead. */
+  readonly durationMs: number;
+  readonly signal: AbortSignal;
+  onOpen(): void;
+  onEvent(event: WatchEvent<Raw>): void;
+}
+
+interface Page<Raw> {
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  readonly items: readonly Raw[] | null;
+}
+
+const DEFAULT_TIMEOUT_MS = 15_000;
+/** Small enough that parsing a page neither stalls the event loop nor swells the heap. */
+const PAGE_SIZE = 250;
+const JSON_TYPE = 'application/json';
+
+function pathOf(target: Target, query: Record<string, string | undefined> = {}): string {
+  const { resource, namespace, name, subresource, labelSelector, fieldSelector } = target;
+  const root = resource.apiVersion.includes('/') ? '/apis' : '/api';
+  const steps = [...(namespace ? ['namespaces', namespace] : []), resource.plural, name, subresource];
+  const path = steps.flatMap((step) => (step ? encodeURIComponent(step) : [])).join('/');
+  const search = Object.entries({ labelSelector, fieldSelector, ...query })
+    .flatMap(([key, value]) => (value ? `${key}=${encodeURIComponent(value)}` : []))
+    .join('&');
+  return `${root}/${resource.apiVersion}/${path}${search && `?${search}`}`;
+}
+
+function unanswered(error: unknown): Result<never, ApiError> {
+  return err({ status: 0, message: messageOf(error) });
+}
+
+/** Kubernetes' verbs. A failure is returned, never thrown, and nothing is retried here. */
+export class KubeClient {
+  readonly #transport: Transport;
+
+  /** `program` is the User-Agent, from which the API server takes the field manager's name. */
+  static async connect(source: CredentialSource, program: string): Promise<KubeClient> {
+    return new KubeClient(new Transport(source, await source.read(), program));
+  }
+
+  private constructor(transport: Transport) {
+    this.#transport = transport;
+  }
+
+  get server(): string {
+    return this.#transport.connection.server;
+  }
+
+  /** The namespace of the kubeconfig's context or of the service account. */
+  get namespace(): string | undefined {
+    return this.#transport.connection.namespace;
+  }
+
+  get<T>(target: Target, options?: CallOptions): ApiResult<T> {
+    return this.#call('GET', pathOf(target), undefined, JSON_TYPE, options);
+  }
+
+  create<T = KubeObject>(target: Target, object: object, options?: CallOptions): ApiResult<T> {
+    const { apiVersion, kind } = target.resource;
+    const collection = pathOf({ ...target, name: undefined });
+    return this.#call('POST', collection, { apiVersion, kind, ...object }, JSON_TYPE, options);
+  }
+
+  replace<T = KubeObject>(target: Target, object: object, options?: CallOptions): ApiResult<T> {
+    const { apiVersion, kind } = target.resource;
+    return this.#call('PUT', pathOf(target), { apiVersion, kind, ...object }, JSON_TYPE, options);
+  }
+
+  /** RFC 7386. A `metadata.resourceVersion` or `uid` in the patch is a precondition. Text is sent as it is. */
+  mergePatch<T = KubeObject>(target: Target, patch: object | string, options?: CallOptions): ApiResult<T> {
+    return this.#call('PATCH', pathOf(target), patch, 'application/merge-patch+json', options);
+  }
+
+  /** For built-in kinds: merges lists such as conditions by key, leaving other writers' entries alone. */
+  strategicPatch<T = KubeObject>(target: Target, patch: object, options?: CallOptions): ApiResult<T> {
+    return this.#call('PATCH', pathOf(target), patch, 'application/strategic-merge-patch+json', options);
+  }
+
+  /** An object that is already gone counts as deleted. */
+  async delete(target: Target, options?: CallOptions): ApiResult<undefined> {
+    const result = await this.#call('DELETE', pathOf(target), undefined, JSON_TYPE, options);
+    return result.ok || result.error.status === 404 ? ok(undefined) : result;
+  }
+
+  /** A consistent list, a page at a time. Gives the resourceVersion from which to watch. */
+  async list<Raw>(target: Target, onItem: (item: Raw) => void, options?: CallOptions): ApiResult<string> {
+    let token: string | undefined;
+    for (;;) {
+      const path = pathOf(target, { limit: String(PAGE_SIZE), continue: token });
+      const page = await this.#call<Page<Raw>>('GET', path, undefined, JSON_TYPE, options);
+      if (!page.ok) return page;
+      for (const item of page.value.items ?? []) onItem(item);
+      token = page.value.metadata.continue;
+      if (!token) return ok(page.value.metadata.resourceVersion);
+    }
+  }
+
+  /** Resolves when the watch ends. */
+  async watch<Raw>(target: Target, options: WatchOptions<Raw>): ApiResult<undefined> {
+    const { resourceVersion, durationMs, signal } = options;
+    const timeoutSeconds = String(Math.ceil(durationMs / 1000));
+    const path = pathOf(target, {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion,
+      timeoutSeconds,
+    });
+    const timeoutMs = Number(timeoutSeconds) * 1000 + Math.min(5000, durationMs);
+    const opened = await this.#transport.open({ method: 'GET', path, timeoutMs, signal });
+    if (!opened.ok) return opened;
+    options.onOpen();
+
+    const chunks: AsyncIterator<string> = opened.value.setEncoding('utf8')[Symbol.asyncIterator]();
+    let partial = '';
+    try {
+      for (;;) {
+        let events: WatchLine<Raw>[];
+        try {
+          const { done, value } = await chunks.next();
+          if (done) return ok(undefined);
+          const lines = (partial + value).split('\n');
+          partial = lines.pop() ?? '';
+          events = lines.filter(Boolean).map((line) => JSON.parse(line));
+        } catch (error) {
+          return unanswered(error);
+        }
+        for (const event of events) {
+          if (event.type === 'ERROR')
+            return err({ status: event.object.code, message: event.object.message });
+          options.onEvent(event);
+        }
+      }
+    } finally {
+      await chunks.return?.();
+    }
+  }
+
+  /** Ends every connection. The client stays usable: call it on exit, or when the path has gone silent. */
+  dropConnections(): void {
+    this.#transport.dropConnections();
+  }
+
+  async #call<T>(
+    method: string,
+    path: string,
+    content: object | string | undefined,
+    contentType: string,
+    { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: CallOptions = {},
+  ): ApiResult<T> {
+    const body = typeof content === 'object' ? JSON.stringify(content) : content;
+    const opened = await this.#transport.open({ method, path, body, contentType, timeoutMs, signal });
+    if (!opened.ok) return opened;
+    try {
+      return ok(JSON.parse(await readBody(opened.value)));
+    } catch (error) {
+      return unanswered(error);
+    }
+  }
+}

@@ -1,0 +1,141 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type KubeObject, keyOf } from '../api/objects.ts';
+import { backoffMs } from '../runtime/backoff.ts';
+import { sleep } from '../runtime/sleep.ts';
+import type { ApiResult, KubeClient, Target } from './client.ts';
+import type { TroubleLog } from './trouble.ts';
+
+/** What to read, how little of it to keep, and where. */
+export interface Source<Raw extends KubeObject = KubeObject, View = unknown> {
+  readonly target: Target;
+  /** Keyed by `namespace/name`. */
+  readonly items: Map<string, View>;
+  /** Undefined leaves the object out. */
+  view(raw: Raw): View | undefined;
+  /** Called after `items` has changed, and only when the view differs. */
+  onChange(key: string, view: View | undefined, previous: View | undefined): void;
+}
+
+export function putInSource<Raw extends KubeObject, View>(
+  source: Source<Raw, View>,
+  key: string,
+  raw?: Raw,
+): void {
+  const view = raw && source.view(raw);
+  const previous = source.items.get(key);
+  if (isDeepStrictEqual(view, previous)) return;
+  if (view === undefined) source.items.delete(key);
+  else source.items.set(key, view);
+  source.onChange(key, view, previous);
+}
+
+const BACKOFF = { firstMs: 200, maxMs: 5000 };
+/** A watch that ends sooner than this counts as a failure, so that a server that keeps closing it is spared. */
+const MIN_WATCH_MS = 1000;
+const DEFAULT_WATCH_MS = 30_000;
+
+/** Keeps a source's items current by list and watch, through any fault, until it is stopped. */
+export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
+  readonly #client: KubeClient;
+  readonly #source: Source<Raw, View>;
+  readonly #trouble: TroubleLog;
+  readonly #watchMs: number;
+  #attempt = new AbortController();
+  #awaitingList: (() => void)[] = [];
+  #resourceVersion: string | undefined;
+  #state: 'new' | 'running' | 'stopped' = 'new';
+  #connected = false;
+
+  constructor(
+    client: KubeClient,
+    source: Source<Raw, View>,
+    trouble: TroubleLog,
+    watchMs = DEFAULT_WATCH_MS,
+  ) {
+    this.#client = client;
+    this.#source = source;
+    this.#trouble = trouble;
+    this.#watchMs = watchMs;
+  }
+
+  /** Whether the last attempt to list or watch succeeded. */
+  get connected(): boolean {
+    return this.#connected;
+  }
+
+  /** Resolves once the items reflect a consistent list begun after this call. The first call starts the informer. */
+  relist(): Promise<void> {
+    const listed = new Promise<void>((resolve) => this.#awaitingList.push(resolve));
+    this.#attempt.abort();
+    if (this.#state === 'new') {
+      this.#state = 'running';
+      void this.#run();
+    }
+    return listed;
+  }
+
+  stop(): void {
+    this.#state = 'stopped';
+    this.#attempt.abort();
+  }
+
+  async #run(): Promise<void> {
+    let failures = 0;
+    while (this.#state === 'running') {
+      this.#attempt = new AbortController();
+      const { signal } = this.#attempt;
+      const from = this.#awaitingList.length > 0 ? undefined : this.#resourceVersion;
+      const startedMs = performance.now();
+      const result = await (from === undefined ? this.#list(signal) : this.#watch(from, signal));
+      if (signal.aborted || (result.ok && from === undefined)) continue;
+
+      const lasted = this.#connected && performance.now() - startedMs >= MIN_WATCH_MS;
+      failures = lasted ? 0 : failures + 1;
+      let retryAfterMs = 0;
+      if (!result.ok) {
+        const { status, message } = result.error;
+        retryAfterMs = result.error.retryAfterMs ?? 0;
+        // History was compacted away, or etcd was restored to a state older than ours.
+        const outdated = status === 410 || /too large resource version/i.test(message);
+        if (outdated) this.#resourceVersion = undefined;
+        else if (!lasted) this.#trouble.failed(this, this.#source.target.resource, result.error);
+        this.#connected = false;
+      }
+      if (failures > 0)
+        await sleep(Math.max(retryAfterMs, backoffMs(BACKOFF, failures, Math.random())), signal);
+    }
+  }
+
+  async #list(signal: AbortSignal): ApiResult<unknown> {
+    this.#resourceVersion = undefined;
+    const unseen = new Set(this.#source.items.keys());
+    const onItem = (raw: Raw): void => {
+      const key = keyOf(raw.metadata);
+      unseen.delete(key);
+      putInSource(this.#source, key, raw);
+    };
+    const result = await this.#client.list(this.#source.target, onItem, { signal });
+    if (!result.ok || signal.aborted) return result;
+    for (const key of unseen) putInSource(this.#source, key);
+    this.#resourceVersion = result.value;
+    for (const resolve of this.#awaitingList.splice(0)) resolve();
+    return result;
+  }
+
+  #watch(resourceVersion: string, signal: AbortSignal): ApiResult<unknown> {
+    return this.#client.watch<Raw>(this.#source.target, {
+      resourceVersion,
+      durationMs: this.#watchMs * (1 + Math.random() / 2),
+      signal,
+      onOpen: () => {
+        this.#connected = true;
+        this.#trouble.recovered(this);
+      },
+      onEvent: ({ type, object }) => {
+        this.#resourceVersion = object.metadata.resourceVersion;
+        if (type === 'BOOKMARK') return;
+        putInSource(this.#source, keyOf(object.metadata), type === 'DELETED' ? undefined : object);
+      },
+    });
+  }
+}

@@ -1,0 +1,160 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createSecureContext } from 'node:tls';
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf, SetupError } from '../runtime/errors.ts';
+import { err, ok, type Result } from '../runtime/result.ts';
+import { VERSION } from '../runtime/version.ts';
+import type { Connection, CredentialSource } from './credentials.ts';
+
+export interface ApiError {
+  /** The HTTP status, or 0 when there was no answer. A write without an answer may still land. */
+  readonly status: number;
+  readonly message: string;
+  readonly retryAfterMs?: number;
+}
+
+export interface Request {
+  readonly method: string;
+  readonly path: string;
+  readonly body?: string;
+  readonly contentType?: string;
+  /** The longest silence to bear. */
+  readonly timeoutMs: number;
+  readonly signal?: AbortSignal;
+}
+
+const MIN_REFRESH_GAP_MS = 1000;
+
+function agentFor({
+  server,
+  tls: { servername, rejectUnauthorized = true, ...keys },
+}: Connection): http.Agent {
+  // TCP keepalives find a server that vanished without a reset in the middle of a watch.
+  const options = { keepAlive: true, keepAliveMsecs: 5000, maxFreeSockets: 16 };
+  if (server.startsWith('http:')) return new http.Agent(options);
+  try {
+    const secureContext = createSecureContext(keys);
+    return new https.Agent({
+      ...options,
+      secureContext,
+      rejectUnauthorized,
+      ...(servername && { servername }),
+    });
+  } catch (error) {
+    throw new SetupError(`The certificate or key for ${server} is unusable: ${messageOf(error)}.`);
+  }
+}
+
+export async function readBody(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response) chunks.push(chunk);
+  return Buffer.concat(chunks).toString();
+}
+
+async function errorFrom(response: IncomingMessage): Promise<ApiError> {
+  const text = await readBody(response).catch(() => '');
+  let message = text.trim().slice(0, 200) || (response.statusMessage ?? '');
+  try {
+    message = JSON.parse(text).message ?? message;
+  } catch {
+    // A proxy's error page, or the plain 404 for a kind that is not installed.
+  }
+  const retryAfterMs = Math.min(Number(response.headers['retry-after']) || 0, 60) * 1000;
+  return { status: response.statusCode ?? 0, message, retryAfterMs };
+}
+
+/** Authenticated HTTP to the API server over kept-alive connections. */
+export class Transport {
+  readonly #source: CredentialSource;
+  readonly #userAgent: string;
+  #connection: Connection;
+  #agent: http.Agent;
+  #readAtMs = performance.now();
+  #refreshing: Promise<void> | undefined;
+
+  constructor(source: CredentialSource, connection: Connection, program: string) {
+    this.#source = source;
+    this.#connection = connection;
+    this.#agent = agentFor(connection);
+    this.#userAgent = `${program}/${VERSION}`;
+  }
+
+  get connection(): Connection {
+    return this.#connection;
+  }
+
+  /** Resolves with the response as soon as a successful one begins. */
+  async open(request: Request): Promise<Result<IncomingMessage, ApiError>> {
+    if (performance.now() - this.#readAtMs > this.#source.maxAgeMs) await this.#refresh();
+    const used = this.#connection;
+    const result = await this.#attempt(request);
+    if (result.ok || result.error.status !== 401) return result;
+    await this.#refresh();
+    return isDeepStrictEqual(used, this.#connection) ? result : this.#attempt(request);
+  }
+
+  /** Ends every connection, so that watches on a path that went silent start again. */
+  dropConnections(): void {
+    this.#agent.destroy();
+  }
+
+  async #refresh(): Promise<void> {
+    if (!this.#refreshing && performance.now() - this.#readAtMs >= MIN_REFRESH_GAP_MS) {
+      this.#refreshing = this.#source
+        .read()
+        .then((connection) => {
+          if (!isDeepStrictEqual(connection.tls, this.#connection.tls)) {
+            const agent = agentFor(connection);
+            this.#agent.destroy();
+            this.#agent = agent;
+          }
+          this.#connection = connection;
+        })
+        // The old credentials stay; if they are bad too, the server's 401 is what gets reported.
+        .catch(() => undefined)
+        .finally(() => {
+          this.#readAtMs = performance.now();
+          this.#refreshing = undefined;
+        });
+    }
+    await this.#refreshing;
+  }
+
+  #attempt({
+    method,
+    path,
+    body,
+    contentType,
+    timeoutMs,
+    signal,
+  }: Request): Promise<Result<IncomingMessage, ApiError>> {
+    const { server, headers } = this.#connection;
+    return new Promise((resolve) => {
+      const request = (server.startsWith('http:') ? http : https).request(server.replace(/\/$/, '') + path, {
+        method,
+        signal,
+        agent: this.#agent,
+        timeout: timeoutMs,
+        headers: {
+          ...headers,
+          Accept: 'application/json',
+          'User-Agent': this.#userAgent,
+          ...(body !== undefined && {
+            'Content-Type': contentType,
+            'Content-Length': Buffer.byteLength(body),
+          }),
+        },
+      });
+      request.on('socket', (socket) => socket.setKeepAlive(true, 5000));
+      request.on('timeout', () =>
+        request.destroy(new Error(`no answer in ${Math.round(timeoutMs / 1000)} s`)),
+      );
+      request.on('error', (error) => resolve(err({ status: 0, message: messageOf(error) })));
+      request.on('response', (response) => {
+        resolve((response.statusCode ?? 0) < 300 ? ok(response) : errorFrom(response).then(err));
+      });
+      request.end(body);
+    });
+  }
+}
