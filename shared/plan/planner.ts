@@ -1,0 +1,278 @@
+import type { NodeView } from '../api/node.ts';
+import { selects } from '../api/selector.ts';
+import type { ServiceView } from '../api/service.ts';
+import type { Advertisement, Pool } from '../config/model.ts';
+import { poolOf } from '../config/pool.ts';
+import { familyOf, type Ip, ipToBigInt } from '../net/ip.ts';
+import type { Link } from '../net/link.ts';
+import { formatPrefix, type IpRange, networkOf, rangeOfPrefix } from '../net/prefix.ts';
+import type { Cluster } from './cluster.ts';
+import { type L2Candidate, l2CandidateOf } from './elect.ts';
+import { type BgpCandidate, bgpCandidateOf } from './routes.ts';
+import {
+  allNodesAreExcludedControlPlane,
+  type Exclusion,
+  type Standing,
+  standingOf,
+  type Waiver,
+} from './standing.ts';
+
+export interface Election<Candidate> {
+  /** Names of the advertisements that cover the address. */
+  readonly advertisements: readonly string[];
+  readonly candidates: readonly Candidate[];
+  /** Every other node, with the first rule that it failed. */
+  readonly excluded: ReadonlyMap<string, Exclusion>;
+  /** Positions in `served` of the Local Services that have no pod on any candidate. */
+  readonly stranded: readonly number[];
+}
+
+export interface AddressPlan {
+  readonly address: Ip;
+  /** Seeds the L2 ranking: the first address of the oldest holder. */
+  readonly rankAddress: Ip;
+  readonly pool: Pool | undefined;
+  /** The holders that have usable endpoints, oldest first. With none, nobody announces. */
+  readonly served: readonly ServiceView[];
+  /** Undefined when no advertisement of that kind covers the address. */
+  readonly layer2: Election<L2Candidate> | undefined;
+  readonly bgp: Election<BgpCandidate> | undefined;
+}
+
+/** What an election depends on, apart from the nodes and advertisements themselves. */
+interface Demand {
+  /** For each served holder: the nodes with its pods if it is Local, and those of them that cannot forward yet. */
+  readonly local: readonly (
+    | { readonly nodes: readonly string[]; readonly unready: readonly string[] }
+    | undefined
+  )[];
+  /** The nodes whose waiver lingers for this address. */
+  readonly lingering: readonly string[];
+}
+
+interface Named {
+  readonly node: string;
+  readonly running: boolean;
+}
+
+const MAX_REMEMBERED = 2000;
+
+/** Keeps the candidates that pass, unless no running one would be left. */
+function prefer<Candidate extends Named>(
+  election: Election<Candidate>,
+  passes: (candidate: Candidate) => boolean,
+  exclusion: Exclusion,
+): Election<Candidate> {
+  const candidates = election.candidates.filter(passes);
+  if (candidates.length === election.candidates.length || !candidates.some(({ running }) => running))
+    return election;
+  const dropped = election.candidates
+    .filter((each) => !passes(each))
+    .map(({ node }) => [node, exclusion] as const);
+  return { ...election, candidates, excluded: new Map([...election.excluded, ...dropped]) };
+}
+
+/**
+ * Decides which nodes may announce each address. Addresses that are alike share one election, so the cost of
+ * one does not grow with the cluster. Make a new planner when the configuration, a node or a speaker changes;
+ * Services, endpoints and `unreadyServices` are read afresh on every call.
+ */
+export class Planner {
+  readonly cluster: Cluster;
+  readonly #wholeClusterWaiver: boolean;
+  readonly #waivers: readonly { readonly node: string; readonly addresses: ReadonlySet<Ip> | 'all' }[];
+  readonly #subnets = new Map<string, { readonly range: IpRange; readonly links: Set<Link> }>();
+  readonly #elections = new Map<string, unknown>();
+  readonly #paired = new WeakMap<object, WeakMap<object, Election<L2Candidate>>>();
+  /** The speakers' links as they were when the subnets were indexed. */
+  readonly #links = new Map<string, readonly Link[]>();
+
+  constructor(cluster: Cluster) {
+    const speakers = [...cluster.speakers.values()];
+    this.cluster = cluster;
+    this.#wholeClusterWaiver = allNodesAreExcludedControlPlane(cluster.nodes.values());
+    this.#waivers = speakers
+      .filter(({ report }) => !this.#wholeClusterWaiver && report.waiver.length > 0)
+      .map(({ node, report: { waiver } }) => ({
+        node,
+        addresses: waiver === 'all' ? waiver : new Set(waiver),
+      }));
+    for (const { node, report } of speakers) {
+      this.#links.set(node, report.links);
+      for (const link of report.links) this.#indexSubnets(link);
+    }
+  }
+
+  plan(address: Ip): AddressPlan {
+    const { plan, oldest } = this.#planAlone(address);
+    const sibling = oldest?.addresses.find((other) => other !== address);
+    const other = plan.layer2 && sibling && this.#planAlone(sibling).plan.layer2;
+    return plan.layer2 && other ? { ...plan, layer2: this.#pair(plan.layer2, other) } : plan;
+  }
+
+  /** The nodes that could check a pool's free address for a foreign host. */
+  surveyors(pool: string, address: Ip): readonly L2Candidate[] {
+    const covering = this.cluster.config.l2Advertisements.filter(({ pools }) => pools.includes(pool));
+    return this.#electL2(address, [covering], { local: [], lingering: [] })?.candidates ?? [];
+  }
+
+  #planAlone(address: Ip): { plan: AddressPlan; oldest: ServiceView | undefined } {
+    const { cluster } = this;
+    const holders = cluster.holdersOf(address);
+    const withPods = holders
+      .map((service) => ({ service, nodes: [...cluster.endpointsOf(service.key).usable.keys()].sort() }))
+      .filter(({ nodes }) => nodes.length > 0);
+    const pool = poolOf(cluster.config.pools, address);
+    const covering = <Adv extends Advertisement>(all: readonly Adv[]): Adv[][] =>
+      holders.map(({ labels }) =>
+        all.filter(
+          (each) => pool && each.pools.includes(pool.name) && selects(each.serviceSelectors, labels),
+        ),
+      );
+    const isUnready = (node: string, { key }: ServiceView): boolean =>
+      cluster.speakers.get(node)?.report.forwarding.unreadyServices.includes(key) ?? false;
+    const demand: Demand = {
+      local: withPods.map(({ service, nodes }) =>
+        service.local ? { nodes, unready: nodes.filter((node) => isUnready(node, service)) } : undefined,
+      ),
+      lingering: this.#waivers
+        .filter(({ addresses }) => addresses === 'all' || addresses.has(address))
+        .map(({ node }) => node),
+    };
+    const withoutPods = <Candidate>(
+      election: Election<Candidate> | undefined,
+    ): Election<Candidate> | undefined =>
+      election && withPods.length === 0 ? { ...election, candidates: [] } : election;
+    const plan: AddressPlan = {
+      address,
+      rankAddress: holders[0]?.addresses[0] ?? address,
+      pool,
+      served: withPods.map(({ service }) => service),
+      layer2: withoutPods(this.#electL2(address, covering(cluster.config.l2Advertisements), demand)),
+      // A route draws the whole address, so any holder's advertisement is enough.
+      bgp: withoutPods(
+        this.#electBgp(address, [[...new Set(covering(cluster.config.bgpAdvertisements).flat())]], demand),
+      ),
+    };
+    return { plan, oldest: holders[0] };
+  }
+
+  #electL2(
+    address: Ip,
+    covering: readonly Cluster['config']['l2Advertisements'][],
+    demand: Demand,
+  ): Election<L2Candidate> | undefined {
+    if (covering.length === 0 || covering.some((list) => list.length === 0)) return undefined;
+    const family = familyOf(address);
+    const value = ipToBigInt(address);
+    const subnets = [...this.#subnets].filter(
+      ([, { range }]) => range.family === family && range.first <= value && value <= range.last,
+    );
+    const inSubnet = (link: Link): boolean => subnets.some(([, { links }]) => links.has(link));
+    return this.#remember(
+      ['layer2', family, subnets.map(([name]) => name), namesIn(covering), demand],
+      () => {
+        const election = this.#elect(covering, demand, (standing, canForward) =>
+          l2CandidateOf(standing, canForward, { family, inSubnet }),
+        );
+        return prefer(election, (candidate) => candidate.inSubnet, 'outside-subnet');
+      },
+    );
+  }
+
+  #electBgp(
+    address: Ip,
+    covering: readonly Cluster['config']['bgpAdvertisements'][],
+    demand: Demand,
+  ): Election<BgpCandidate> | undefined {
+    if (covering.some((list) => list.length === 0)) return undefined;
+    const family = familyOf(address);
+    return this.#remember(['bgp', family, namesIn(covering), demand], () =>
+      this.#elect(covering, demand, (standing, canForward) =>
+        bgpCandidateOf(standing, canForward, this.cluster.config.peers, family),
+      ),
+    );
+  }
+
+  #elect<Adv extends Advertisement, Candidate extends Named>(
+    covering: readonly (readonly Adv[])[],
+    { local, lingering }: Demand,
+    candidateOf: (standing: Standing<Adv>, canForward: boolean) => Candidate | Exclusion,
+  ): Election<Candidate> {
+    const oldestLocal = local.find((each) => each !== undefined);
+    const judge = (node: NodeView): Candidate | Exclusion => {
+      if (oldestLocal && !oldestLocal.nodes.includes(node.name)) return 'no-local-endpoint';
+      const known = this.cluster.speakers.get(node.name);
+      const speaker = known && {
+        ...known,
+        report: { ...known.report, links: this.#links.get(node.name) ?? [] },
+      };
+      const standing = standingOf(node, speaker, covering, this.#waiverFor(node.name, lingering));
+      if (typeof standing === 'string') return standing;
+      const canForward =
+        standing.speaker.report.forwarding.ready && !local.some((each) => each?.unready.includes(node.name));
+      return candidateOf(standing, canForward);
+    };
+
+    const candidates: Candidate[] = [];
+    const excluded = new Map<string, Exclusion>();
+    for (const node of this.cluster.nodes.values()) {
+      const verdict = judge(node);
+      if (typeof verdict === 'string') excluded.set(node.name, verdict);
+      else candidates.push(verdict);
+    }
+
+    // Younger Local holders narrow the choice in turn, as long as a node is left for the older ones.
+    let election: Election<Candidate> = {
+      advertisements: [...new Set(namesIn(covering).flat())],
+      candidates,
+      excluded,
+      stranded: [],
+    };
+    for (const [position, holder] of local.entries()) {
+      if (holder === undefined || holder === oldestLocal) continue;
+      const hasPod = ({ node }: Candidate): boolean => holder.nodes.includes(node);
+      election = prefer(election, hasPod, 'no-local-endpoint');
+      if (!election.candidates.every(hasPod))
+        election = { ...election, stranded: [...election.stranded, position] };
+    }
+    return election;
+  }
+
+  #waiverFor(node: string, lingering: readonly string[]): Waiver {
+    if (this.#wholeClusterWaiver) return 'whole-cluster';
+    return lingering.includes(node) ? 'lingering' : 'none';
+  }
+
+  /** A Service's two families part only when no node can serve both. */
+  #pair(election: Election<L2Candidate>, sibling: Election<L2Candidate>): Election<L2Candidate> {
+    const known = this.#paired.get(election) ?? new WeakMap<object, Election<L2Candidate>>();
+    const paired =
+      known.get(sibling) ??
+      prefer(election, ({ node }) => sibling.candidates.some((other) => other.node === node), 'other-family');
+    this.#paired.set(election, known.set(sibling, paired));
+    return paired;
+  }
+
+  #remember<T>(inputs: readonly unknown[], compute: () => T): T {
+    const key = JSON.stringify(inputs);
+    if (!this.#elections.has(key)) {
+      if (this.#elections.size >= MAX_REMEMBERED) this.#elections.clear();
+      this.#elections.set(key, compute());
+    }
+    return this.#elections.get(key) as T;
+  }
+
+  #indexSubnets(link: Link): void {
+    for (const prefix of link.addresses) {
+      const name = formatPrefix(networkOf(prefix));
+      const subnet = this.#subnets.get(name) ?? { range: rangeOfPrefix(prefix), links: new Set() };
+      this.#subnets.set(name, subnet);
+      subnet.links.add(link);
+    }
+  }
+}
+
+function namesIn(covering: readonly (readonly Advertisement[])[]): string[][] {
+  return covering.map((list) => list.map(({ name }) => name));
+}

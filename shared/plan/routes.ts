@@ -1,0 +1,97 @@
+// What one node tells its BGP peers about one address.
+import { selects } from '../api/selector.ts';
+import type { BgpAdvertisement, Peer } from '../config/model.ts';
+import { type Family, familyOf, type Ip } from '../net/ip.ts';
+import { networkOf } from '../net/prefix.ts';
+import { intern } from '../runtime/intern.ts';
+import type { Route } from './route.ts';
+import type { Exclusion, Standing } from './standing.ts';
+
+export interface BgpCandidate {
+  readonly node: string;
+  readonly advertisements: readonly BgpAdvertisement[];
+  /** The BGPPeers that are to get the route, sorted. */
+  readonly peers: readonly string[];
+  readonly running: boolean;
+  readonly canForward: boolean;
+  readonly lastResort: boolean;
+  readonly waived: boolean;
+}
+
+export function peerCarries({ target, dualStack }: Peer, family: Family): boolean {
+  return dualStack || !('address' in target) || familyOf(target.address) === family;
+}
+
+function lengthFor({ aggregationLength, aggregationLengthV6 }: BgpAdvertisement, family: Family): number {
+  return family === 4 ? aggregationLength : aggregationLengthV6;
+}
+
+function targets({ peers }: BgpAdvertisement, peer: string): boolean {
+  return peers.length === 0 || peers.includes(peer);
+}
+
+/** One peer cannot be given two local preferences for one prefix. */
+function hasLocalPrefConflict(
+  advertisements: readonly BgpAdvertisement[],
+  peer: string,
+  family: Family,
+): boolean {
+  const sent = advertisements.filter((advertisement) => targets(advertisement, peer));
+  return sent.some((a) =>
+    sent.some((b) => lengthFor(a, family) === lengthFor(b, family) && a.localPref !== b.localPref),
+  );
+}
+
+export function bgpCandidateOf(
+  { node, speaker, advertisements: covering, waived, lastResort }: Standing<BgpAdvertisement>,
+  canForward: boolean,
+  allPeers: readonly Peer[],
+  family: Family,
+): BgpCandidate | Exclusion {
+  const advertisements = [...new Set(covering.flat())];
+  const peers = allPeers
+    .filter((peer) => selects(peer.nodeSelectors, node.labels) && peerCarries(peer, family))
+    .map(({ name }) => name)
+    .filter((name) => advertisements.some((advertisement) => targets(advertisement, name)));
+  if (peers.length === 0) return 'no-peer';
+  if (peers.some((peer) => hasLocalPrefConflict(advertisements, peer, family))) return 'local-pref-conflict';
+  return { node: node.name, advertisements, peers, running: speaker.alive, canForward, lastResort, waived };
+}
+
+/** `localPods` weighs this node under weighted ECMP. */
+export function routesOf(
+  address: Ip,
+  { advertisements }: BgpCandidate,
+  localPods: number,
+  draining: boolean,
+): Route[] {
+  return advertisements.map((advertisement) => {
+    const { peers, localPref, communities, largeCommunities, med, prepend, weighted } = advertisement;
+    const weight = weighted ? Math.max(1, localPods) : undefined;
+    return {
+      prefix: networkOf({ address, length: lengthFor(advertisement, familyOf(address)) }),
+      attributes: intern({ peers, localPref, communities, largeCommunities, med, prepend, weight, draining }),
+    };
+  });
+}
+
+export interface BgpPosition {
+  readonly candidate: BgpCandidate;
+  /** Whether the node announces the address now, or did when its speaker last ran. */
+  readonly announcing: boolean;
+  /** The other candidates that run, can forward and are no last resort. */
+  readonly fitRivals: readonly BgpCandidate[];
+  /** Whether an established session of that candidate carries the route. */
+  carries(rival: BgpCandidate): boolean;
+}
+
+/** `hand-over`: tag the route for graceful shutdown, then withdraw it. */
+export function bgpRole({
+  candidate,
+  announcing,
+  fitRivals,
+  carries,
+}: BgpPosition): 'announce' | 'hand-over' | 'wait' {
+  if (candidate.lastResort && fitRivals.some(carries)) return announcing ? 'hand-over' : 'wait';
+  return announcing || candidate.canForward || fitRivals.length === 0 ? 'announce' : 'wait';
+}

@@ -1,0 +1,42 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SpeakerView } from '../api/report.ts';
+import type { Ip } from '../net/ip.ts';
+
+/** What must be decided again after a speaker's report or liveness changed. */
+export interface SpeakerChange {
+  /** Any address may be affected: make a new Planner and revisit them all. */
+  readonly everything: boolean;
+  readonly serviceKeys: readonly string[];
+  readonly addresses: readonly Ip[];
+}
+
+function electionInputs(view: SpeakerView | undefined): unknown {
+  if (!view) return undefined;
+  const { links, forwarding, excludeLabel, waiver, sessions } = view.report;
+  const carried = sessions
+    .map(({ peer, families }) => ({ peer, families }))
+    .filter(({ families }) => families.length > 0);
+  return [view.alive, links, forwarding.ready, excludeLabel, waiver, carried];
+}
+
+function inOneOnly<T>(a: readonly T[] = [], b: readonly T[] = []): T[] {
+  const [first, second] = [new Set(a), new Set(b)];
+  return [...a.filter((item) => !second.has(item)), ...b.filter((item) => !first.has(item))];
+}
+
+export function speakerChange(
+  view: SpeakerView | undefined,
+  previous: SpeakerView | undefined,
+): SpeakerChange {
+  const [conflicts = [], oldConflicts = []] = [view?.report.conflicts, previous?.report.conflicts];
+  return {
+    everything: !isDeepStrictEqual(electionInputs(view), electionInputs(previous)),
+    serviceKeys: inOneOnly(
+      view?.report.forwarding.unreadyServices,
+      previous?.report.forwarding.unreadyServices,
+    ),
+    addresses: isDeepStrictEqual(conflicts, oldConflicts)
+      ? []
+      : [...conflicts, ...oldConflicts].map(({ address }) => address),
+  };
+}
