@@ -1,0 +1,39 @@
+import { LEASES, type Resource } from '../api/resources.ts';
+import type { KubeClient } from './client.ts';
+import { Informer } from './informer.ts';
+import { ClusterStore, type Scope } from './store.ts';
+import type { TroubleLog } from './trouble.ts';
+
+const LEASE_TICK_MS = 1000;
+
+/** A ClusterStore that watches keep current. */
+export class ClusterCache extends ClusterStore {
+  readonly #informers: ReadonlyMap<Resource, Informer>;
+  #leaseTimer: NodeJS.Timeout | undefined;
+
+  constructor(client: KubeClient, trouble: TroubleLog, scope: Scope) {
+    super(scope);
+    this.#informers = new Map(
+      this.sources.map((source) => [source.target.resource, new Informer(client, source, trouble)]),
+    );
+  }
+
+  /** Starts the watches, and resolves when every first list is complete. It waits out any fault. */
+  async start(): Promise<void> {
+    this.#leaseTimer = setInterval(() => {
+      if (this.#informers.get(LEASES)?.connected) this.ageLeases(LEASE_TICK_MS);
+      else this.excuseLeases();
+    }, LEASE_TICK_MS);
+    await this.relist([...this.#informers.keys()]);
+  }
+
+  /** Resolves once these resources reflect consistent lists begun after this call. */
+  async relist(resources: readonly Resource[]): Promise<void> {
+    await Promise.all(resources.map((resource) => this.#informers.get(resource)?.relist()));
+  }
+
+  stop(): void {
+    clearInterval(this.#leaseTimer);
+    for (const informer of this.#informers.values()) informer.stop();
+  }
+}

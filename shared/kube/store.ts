@@ -1,0 +1,286 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Endpoints, type SliceView, usableEndpoints, viewSlice } from '../api/endpoints.ts';
+import { labelValue } from '../api/label-value.ts';
+import { ACCEPTED_CONFIG_MAP, SPEAKER_LEASE_LABEL, STATUS_NODE_LABEL } from '../api/names.ts';
+import { type NodeView, viewNode } from '../api/node.ts';
+import type { KubeObject } from '../api/objects.ts';
+import type { SpeakerView } from '../api/report.ts';
+import * as api from '../api/resources.ts';
+import type { Labels } from '../api/selector.ts';
+import { concernsAllocation, type RawService, type ServiceView, viewService } from '../api/service.ts';
+import { type StatusView, viewStatus } from '../api/service-status.ts';
+import { type SpeakerLease, viewSpeakerLease } from '../api/speaker-lease.ts';
+import { type AcceptedSpecs, readAccepted } from '../config/accepted.ts';
+import type { Config, ConfigObject } from '../config/model.ts';
+import { viewConfigObject } from '../config/object.ts';
+import { resolveConfig } from '../config/resolve.ts';
+import type { Ip } from '../net/ip.ts';
+import type { Cluster, Protocol } from '../plan/cluster.ts';
+import { GroupIndex } from '../runtime/group-index.ts';
+import { compareText } from '../runtime/words.ts';
+import type { Source } from './informer.ts';
+
+export interface Scope {
+  readonly namespace: string;
+  readonly lbClass: string | undefined;
+  /** Set by a speaker, which reads less: only its namespace's configuration and its own BGP statuses. */
+  readonly node?: string;
+}
+
+/** Told after the store has changed. Handlers only mark work as dirty. */
+export interface StoreListener {
+  onService?(key: string, view: ServiceView | undefined, previous: ServiceView | undefined): void;
+  onEndpoints?(serviceKey: string): void;
+  onStatus?(protocol: Protocol, serviceKey: string): void;
+  onConfig?(): void;
+  onNode?(name: string): void;
+  /** Its report or its liveness changed; a plain renewal is not told. */
+  onSpeaker?(node: string, view: SpeakerView | undefined, previous: SpeakerView | undefined): void;
+  onNamespace?(name: string): void;
+  onConfigMap?(name: string): void;
+}
+
+/** How far apart clocks may be before a Lease that is seen for the first time is misjudged. */
+const CLOCK_SKEW_MS = 60_000;
+
+function byAge(a: ServiceView, b: ServiceView): number {
+  return a.createdAtMs - b.createdAtMs || compareText(a.key, b.key);
+}
+
+/** What Hailer knows of a cluster, with its indexes. It does no I/O: informers or one-off lists fill `sources`. */
+export class ClusterStore implements Cluster {
+  readonly services = new Map<string, ServiceView>();
+  readonly nodes = new Map<string, NodeView>();
+  readonly speakers = new Map<string, SpeakerView>();
+  /** Their labels. Empty in a speaker. */
+  readonly namespaces = new Map<string, Labels>();
+  readonly statuses: Readonly<Record<Protocol, Map<string, StatusView>>> = {
+    layer2: new Map(),
+    bgp: new Map(),
+  };
+  readonly sources: readonly Source[];
+  listener: StoreListener = {};
+
+  readonly #scope: Scope;
+  readonly #holders = new GroupIndex<Ip, ServiceView>();
+  readonly #slices = new GroupIndex<string, SliceView>();
+  readonly #statuses = {
+    layer2: new GroupIndex<string, StatusView>(),
+    bgp: new GroupIndex<string, StatusView>(),
+  };
+  readonly #configObjects = api.CONFIG_RESOURCES.map((resource) => ({
+    resource,
+    items: new Map<string, ConfigObject>(),
+  }));
+  readonly #configMaps = new Map<string, Labels>();
+  /** How much longer each speaker's Lease holds without a renewal. */
+  readonly #leaseLeftMs = new Map<string, { leftMs: number; readonly durationMs: number }>();
+  #resolved: { readonly config: Config; readonly accepted: AcceptedSpecs } | undefined;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.sources = [
+      this.#serviceSource(),
+      this.#sliceSource(),
+      this.#leaseSource(),
+      this.#statusSource('layer2'),
+      this.#statusSource('bgp'),
+      ...this.#configSources(),
+      ...this.#plainSources(),
+    ];
+  }
+
+  get config(): Config {
+    return this.#resolve().config;
+  }
+
+  /** What the ConfigMap of accepted specs should hold now. */
+  get accepted(): AcceptedSpecs {
+    return this.#resolve().accepted;
+  }
+
+  get configObjects(): ConfigObject[] {
+    return this.#configObjects.flatMap(({ items }) => [...items.values()]);
+  }
+
+  /** Every address that a Service of ours holds. */
+  addresses(): Iterable<Ip> {
+    return this.#holders.keys();
+  }
+
+  holdersOf(address: Ip): readonly ServiceView[] {
+    return this.#holders.get(address).toSorted(byAge);
+  }
+
+  endpointsOf(serviceKey: string): Endpoints {
+    return usableEndpoints(this.#slices.get(serviceKey));
+  }
+
+  statusesOf(protocol: Protocol, serviceKey: string): readonly StatusView[] {
+    return this.#statuses[protocol].get(serviceKey);
+  }
+
+  /** The data of a ConfigMap in Hailer's namespace. */
+  configMap(name: string): Labels | undefined {
+    return this.#configMaps.get(`${this.#scope.namespace}/${name}`);
+  }
+
+  /** Leases age by the time spent watching them, never by comparing clocks. */
+  ageLeases(watchedMs: number): void {
+    for (const [node, lease] of this.#leaseLeftMs) {
+      lease.leftMs -= watchedMs;
+      const speaker = this.speakers.get(node);
+      if (lease.leftMs <= 0 && speaker?.alive) this.#setSpeaker(node, { ...speaker, alive: false });
+    }
+  }
+
+  /** Nobody can renew while the API server is away, so live speakers get their whole time again. */
+  excuseLeases(): void {
+    for (const lease of this.#leaseLeftMs.values()) if (lease.leftMs > 0) lease.leftMs = lease.durationMs;
+  }
+
+  #resolve(): { readonly config: Config; readonly accepted: AcceptedSpecs } {
+    this.#resolved ??= resolveConfig(
+      this.#scope.namespace,
+      this.configObjects,
+      readAccepted(this.configMap(ACCEPTED_CONFIG_MAP)),
+    );
+    return this.#resolved;
+  }
+
+  #configChanged(): void {
+    this.#resolved = undefined;
+    this.listener.onConfig?.();
+  }
+
+  #setSpeaker(node: string, view: SpeakerView | undefined): void {
+    const previous = this.speakers.get(node);
+    if (isDeepStrictEqual(view, previous)) return;
+    if (view) this.speakers.set(node, view);
+    else this.speakers.delete(node);
+    this.listener.onSpeaker?.(node, view, previous);
+  }
+
+  #serviceSource(): Source<RawService, ServiceView> {
+    const { lbClass, node } = this.#scope;
+    return {
+      target: { resource: api.SERVICES },
+      items: this.services,
+      view: (raw) => {
+        const view = viewService(raw, lbClass);
+        if (node === undefined) return concernsAllocation(view) ? view : undefined;
+        // What only the controller needs is blanked, so that a condition's update is no change to a speaker.
+        const announceable = view.ours && view.addresses.length > 0;
+        return announceable ? { ...view, ...CONTROLLER_ONLY } : undefined;
+      },
+      onChange: (key, view, previous) => {
+        if (previous?.ours) for (const address of previous.addresses) this.#holders.remove(address, previous);
+        if (view?.ours) for (const address of new Set(view.addresses)) this.#holders.add(address, view);
+        this.listener.onService?.(key, view, previous);
+      },
+    };
+  }
+
+  #sliceSource(): Source<Parameters<typeof viewSlice>[0], SliceView> {
+    return {
+      target: { resource: api.ENDPOINT_SLICES, labelSelector: '!service.kubernetes.io/headless' },
+      items: new Map(),
+      view: viewSlice,
+      onChange: (_key, view, previous) =>
+        regroup(this.#slices, view, previous, (serviceKey) => this.listener.onEndpoints?.(serviceKey)),
+    };
+  }
+
+  #statusSource(protocol: Protocol): Source<KubeObject, StatusView> {
+    const { namespace, node } = this.#scope;
+    const ownOnly = protocol === 'bgp' && node !== undefined;
+    return {
+      target: {
+        resource: protocol === 'bgp' ? api.BGP_STATUSES : api.L2_STATUSES,
+        namespace,
+        labelSelector: ownOnly ? `${STATUS_NODE_LABEL}=${labelValue(node)}` : undefined,
+      },
+      items: this.statuses[protocol],
+      view: viewStatus,
+      onChange: (_key, view, previous) =>
+        regroup(this.#statuses[protocol], view, previous, (key) => this.listener.onStatus?.(protocol, key)),
+    };
+  }
+
+  #leaseSource(): Source<KubeObject, SpeakerLease> {
+    return {
+      target: { resource: api.LEASES, namespace: this.#scope.namespace, labelSelector: SPEAKER_LEASE_LABEL },
+      items: new Map(),
+      view: viewSpeakerLease,
+      onChange: (_key, lease, previous) => {
+        if (lease) {
+          const { node, report, durationMs, renewedAtMs } = lease;
+          const alive = previous !== undefined || Date.now() - renewedAtMs < durationMs + CLOCK_SKEW_MS;
+          this.#leaseLeftMs.set(node, { leftMs: alive ? durationMs : 0, durationMs });
+          this.#setSpeaker(node, { node, alive, report });
+        } else if (previous) {
+          this.#leaseLeftMs.delete(previous.node);
+          this.#setSpeaker(previous.node, undefined);
+        }
+      },
+    };
+  }
+
+  #configSources(): Source<KubeObject, ConfigObject>[] {
+    const { namespace, node } = this.#scope;
+    return this.#configObjects.map(({ resource, items }) => ({
+      target: { resource, namespace: node === undefined ? undefined : namespace },
+      items,
+      view: (raw) => viewConfigObject(resource.kind, raw),
+      onChange: () => this.#configChanged(),
+    }));
+  }
+
+  #plainSources(): Source[] {
+    const { namespace, node } = this.#scope;
+    const nodes: Source<KubeObject, NodeView> = {
+      target: { resource: api.NODES },
+      items: this.nodes,
+      view: viewNode,
+      onChange: (name) => this.listener.onNode?.(name),
+    };
+    const configMaps: Source<KubeObject & { data?: Labels }, Labels> = {
+      target: { resource: api.CONFIG_MAPS, namespace },
+      items: this.#configMaps,
+      view: ({ metadata, data }) => (/^(hailer|metallb)-/.test(metadata.name) ? (data ?? {}) : undefined),
+      onChange: (key) => {
+        const name = key.slice(namespace.length + 1);
+        if (name === ACCEPTED_CONFIG_MAP) this.#configChanged();
+        this.listener.onConfigMap?.(name);
+      },
+    };
+    const namespaces: Source<KubeObject, Labels> = {
+      target: { resource: api.NAMESPACES },
+      items: this.namespaces,
+      view: ({ metadata }) => metadata.labels ?? {},
+      onChange: (name) => this.listener.onNamespace?.(name),
+    };
+    return node === undefined ? [nodes, configMaps, namespaces] : [nodes, configMaps];
+  }
+}
+
+const CONTROLLER_ONLY = {
+  resourceVersion: '',
+  annotations: {},
+  selector: {},
+  ports: [],
+  conditions: [],
+  ingressManager: undefined,
+} as const satisfies Partial<ServiceView>;
+
+function regroup<View extends { readonly serviceKey: string }>(
+  index: GroupIndex<string, View>,
+  view: View | undefined,
+  previous: View | undefined,
+  notify: (serviceKey: string) => void,
+): void {
+  if (previous) index.remove(previous.serviceKey, previous);
+  if (view) index.add(view.serviceKey, view);
+  if (previous && previous.serviceKey !== view?.serviceKey) notify(previous.serviceKey);
+  if (view) notify(view.serviceKey);
+}
