@@ -1,0 +1,79 @@
+// Finds where and how Hailer is installed, so that nobody has to say it.
+import type { V1Pod } from '@kubernetes/client-node';
+import { CONTROLLER_LEASE, DEFAULT_NAMESPACE, SPEAKER_LEASE_LABEL } from '../shared/api/names.ts';
+import type { KubeObject, Wire } from '../shared/api/objects.ts';
+import { LEASES, PODS } from '../shared/api/resources.ts';
+import type { KubeClient, Target } from '../shared/kube/client.ts';
+import { describeApiError } from '../shared/kube/trouble.ts';
+import { SetupError } from '../shared/runtime/errors.ts';
+import { listInWords } from '../shared/runtime/words.ts';
+
+export type RawPod = Wire<V1Pod>;
+
+export interface Installation {
+  readonly namespace: string;
+  readonly lbClass: string | undefined;
+  /** Its controller and speaker pods. None if they cannot be read, or the daemons run outside pods. */
+  readonly pods: readonly RawPod[];
+}
+
+export interface Wanted {
+  readonly hailerNamespace?: string;
+  readonly lbClass?: string;
+}
+
+const DAEMON_PODS = 'app.kubernetes.io/part-of=hailer,app.kubernetes.io/component in (controller,speaker)';
+
+/** The value of `--name=value` or `--name value` on a pod's command line. A bare switch gives `true`. */
+export function flagOf({ spec }: Pick<RawPod, 'spec'>, name: string): string | undefined {
+  const words = (spec?.containers ?? []).flatMap(({ command = [], args = [] }) => [...command, ...args]);
+  const index = words.findLastIndex(
+    (word) => word.replace(/^--?|=.*/gs, '') === name && word.startsWith('-'),
+  );
+  const [word, next] = [words[index], words[index + 1]];
+  if (word === undefined) return undefined;
+  if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
+  return next === undefined || next.startsWith('-') ? 'true' : next;
+}
+
+export function chooseInstallation(
+  wanted: Wanted,
+  pods: readonly RawPod[],
+  leaseNamespaces: readonly string[],
+): Installation {
+  const classOf = (pod: RawPod): string => flagOf(pod, 'lb-class') ?? '';
+  const ofClass = pods.filter((pod) => wanted.lbClass === undefined || classOf(pod) === wanted.lbClass);
+  const seen = ofClass.length > 0 ? ofClass.map(({ metadata }) => metadata.namespace ?? '') : leaseNamespaces;
+  const found = [...new Set(seen)].sort();
+  if (!wanted.hailerNamespace && found.length > 1) {
+    throw new SetupError(
+      `Hailer runs in namespaces ${listInWords(found)}. Choose one with --hailer-namespace.`,
+    );
+  }
+  const namespace = wanted.hailerNamespace ?? found[0] ?? DEFAULT_NAMESPACE;
+  const own = ofClass.filter(({ metadata }) => metadata.namespace === namespace);
+  return { namespace, lbClass: (wanted.lbClass ?? (own[0] && classOf(own[0]))) || undefined, pods: own };
+}
+
+/** The first requests of every command. They throw a SetupError when there is no cluster to talk to. */
+export async function findInstallation(client: KubeClient, wanted: Wanted): Promise<Installation> {
+  const namespace = wanted.hailerNamespace;
+  const list = async <Raw extends KubeObject>(target: Target): Promise<Raw[]> => {
+    const items: Raw[] = [];
+    const result = await client.list<Raw>(target, (item) => items.push(item));
+    if (result.ok) return items;
+    if (result.error.status !== 403)
+      throw new SetupError(describeApiError(client.server, target.resource, result.error));
+    return target.namespace ? [] : list({ ...target, namespace: DEFAULT_NAMESPACE });
+  };
+  const [pods, ...leases] = await Promise.all([
+    list<RawPod>({ resource: PODS, namespace, labelSelector: DAEMON_PODS }),
+    list({ resource: LEASES, namespace, fieldSelector: `metadata.name=${CONTROLLER_LEASE}` }),
+    list({ resource: LEASES, namespace, labelSelector: SPEAKER_LEASE_LABEL }),
+  ]);
+  return chooseInstallation(
+    wanted,
+    pods,
+    leases.flat().map(({ metadata }) => metadata.namespace ?? ''),
+  );
+}
