@@ -1,0 +1,95 @@
+// Which of this node's addresses a session uses for what.
+import { crc32 } from 'node:zlib';
+import type { Peer } from '../../shared/config/model.ts';
+import {
+  type Family,
+  familyOf,
+  type Ip,
+  ipFromBigInt,
+  ipToBigInt,
+  isIpv6LinkLocal,
+  readIp,
+} from '../../shared/net/ip.ts';
+import type { Link } from '../../shared/net/link.ts';
+import { prefixContains } from '../../shared/net/prefix.ts';
+import type { NextHop } from './codec/update.ts';
+import type { NextHops } from './rib-out.ts';
+
+/** The two ends of a connection. */
+export interface Endpoints {
+  readonly local: Ip;
+  readonly remote: Ip;
+  /** The interface of an unnumbered peer. */
+  readonly link: string | undefined;
+}
+
+type Addressed = Pick<Link, 'name' | 'addresses'>;
+
+function addressOn(link: Addressed | undefined, wanted: (address: Ip) => boolean): Ip | undefined {
+  return link?.addresses.find(({ address }) => wanted(address))?.address;
+}
+
+export function linkLocalOn(link: Addressed | undefined): Ip | undefined {
+  return addressOn(link, isIpv6LinkLocal);
+}
+
+function routableOn(link: Addressed | undefined, family: Family): Ip | undefined {
+  return addressOn(
+    link,
+    (address) => familyOf(address) === family && !isIpv6LinkLocal(address) && !/^(127\.|::1$)/.test(address),
+  );
+}
+
+function localLink({ local, link }: Endpoints, links: readonly Addressed[]): Addressed | undefined {
+  return links.find((each) =>
+    link === undefined ? addressOn(each, (own) => own === local) : each.name === link,
+  );
+}
+
+function reaches(link: Addressed | undefined, remote: Ip): boolean {
+  return link?.addresses.some((prefix) => prefixContains(prefix, remote)) ?? false;
+}
+
+/** Whether the peer is in a subnet of this node, one hop away. */
+export function isAdjacent({ remote, link }: Endpoints, links: readonly Addressed[]): boolean {
+  return link !== undefined || links.some((each) => reaches(each, remote));
+}
+
+/** As in MetalLB, so that a migration changes no identifier. */
+export function routerIdFor(peer: Peer, ends: Endpoints, links: readonly Addressed[], nodeName: string): Ip {
+  const own = [peer.routerId, ends.local, routableOn(localLink(ends, links), 4)];
+  const hash = Buffer.alloc(4);
+  hash.writeUInt32LE(crc32(nodeName) || 1);
+  return own.find((address) => address !== undefined && familyOf(address) === 4) ?? readIp(hash, 0, 4);
+}
+
+/**
+ * The connection's own address serves its family, and another on the same link serves the other. IPv4 routes take
+ * the IPv6 next hop (RFC 8950) over a link-local connection, or where the link has no IPv4 address.
+ */
+export function nextHopsFor(
+  ends: Endpoints,
+  links: readonly Addressed[],
+  extendedNextHop: boolean,
+): NextHops {
+  const link = localLink(ends, links);
+  const own = (family: Family): Ip | undefined =>
+    familyOf(ends.local) === family && !isIpv6LinkLocal(ends.local) ? ends.local : routableOn(link, family);
+  const sharesLink = ends.link !== undefined || reaches(link, ends.remote);
+  const linkLocal = isIpv6LinkLocal(ends.local) ? ends.local : sharesLink ? linkLocalOn(link) : undefined;
+  // With no global address the link-local one fills both places, which routers expect of unnumbered peers.
+  const ipv6 = own(6) ?? (ends.link === undefined ? undefined : linkLocal);
+  const ipv4 = own(4);
+  const via6: NextHop | undefined = ipv6 && { address: ipv6, linkLocal };
+  const via4: NextHop | undefined = ipv4 && { address: ipv4, linkLocal: undefined };
+  const borrows = extendedNextHop && (via4 === undefined || isIpv6LinkLocal(ends.local));
+  return { 4: borrows ? via6 : via4, 6: via6 };
+}
+
+/** On a /31 or /30 the other address can only be the router's, and FRR peers with it rather than over IPv6. */
+export function pointToPointPeer(link: Addressed): Ip | undefined {
+  const own = link.addresses.find(
+    ({ address, length }) => familyOf(address) === 4 && (length === 30 || length === 31),
+  );
+  return own && ipFromBigInt(ipToBigInt(own.address) ^ (own.length === 31 ? 1n : 3n), 4);
+}

@@ -1,0 +1,89 @@
+// One TCP connection to a peer, from the SYN to the last byte, as events of the session machine.
+import type { Socket } from 'node:net';
+import type { Peer } from '../../shared/config/model.ts';
+import { type Ip, parseIp } from '../../shared/net/ip.ts';
+import { messageOf } from '../../shared/runtime/errors.ts';
+import { SystemError } from '../host/system-error.ts';
+import { connectTcp } from '../host/tcp.ts';
+import type { Endpoints } from './addressing.ts';
+import { FrameReader } from './codec/frame.ts';
+import type { SessionEvent } from './session.ts';
+
+/** Reaches a peer at any distance, and passes the check of one that insists on being adjacent (RFC 5082). */
+const TTL = 255;
+/** How long the peer gets to read our last message. */
+const LINGER_MS = 1000;
+
+export interface ConnectionListener {
+  onConnected(ends: Endpoints): void;
+  onEvent(event: SessionEvent): void;
+}
+
+export class Connection {
+  readonly #abort = new AbortController();
+  readonly #listener: ConnectionListener;
+  #socket: Socket | undefined;
+
+  constructor(peer: Peer, remote: Ip, listener: ConnectionListener) {
+    this.#listener = listener;
+    const link = 'interface' in peer.target ? peer.target.interface : undefined;
+    const { port, sourceAddress, password: md5Key } = peer;
+    const target = { address: remote, port, sourceAddress, device: link ?? peer.vrf, ttl: TTL, md5Key };
+    connectTcp(target, this.#abort.signal).then(
+      (socket) => this.#adopt(socket, remote, link),
+      (error: unknown) => {
+        const code = error instanceof SystemError ? error.code : 'unknown';
+        this.#emit({ kind: 'connect-failed', failure: { kind: 'connect', code, detail: messageOf(error) } });
+      },
+    );
+  }
+
+  /** The kernel's buffer is full and ours has filled behind it. `send-resumed` follows when it has emptied. */
+  get blocked(): boolean {
+    return this.#socket?.writableNeedDrain ?? false;
+  }
+
+  send(bytes: Buffer): void {
+    this.#socket?.write(bytes);
+  }
+
+  /** No event follows. It goes on reading, since unread bytes would make the kernel reset and drop our last words. */
+  async close(): Promise<void> {
+    this.#abort.abort();
+    const socket = this.#socket;
+    if (socket === undefined || socket.destroyed) return;
+    const timer = setTimeout(() => socket.destroy(), LINGER_MS);
+    await new Promise((resolve) => socket.end().once('close', resolve));
+    clearTimeout(timer);
+  }
+
+  #emit(event: SessionEvent): void {
+    if (!this.#abort.signal.aborted) this.#listener.onEvent(event);
+  }
+
+  #adopt(socket: Socket, remote: Ip, link: string | undefined): void {
+    const { signal } = this.#abort;
+    const reader = new FrameReader();
+    socket.on('error', ({ code }: NodeJS.ErrnoException) => this.#emit({ kind: 'closed', code }));
+    const local = parseIp(socket.localAddress?.replace(/%.*/, '') ?? '');
+    if (signal.aborted || local === undefined) {
+      socket.destroy();
+      this.#emit({ kind: 'connect-failed', failure: { kind: 'turned-away', code: undefined } });
+      return;
+    }
+    this.#socket = socket;
+    socket.on('end', () => this.#emit({ kind: 'closed', code: undefined }));
+    socket.on('drain', () => this.#emit({ kind: 'send-resumed' }));
+    socket.on('data', (chunk: Buffer) => {
+      if (signal.aborted) return;
+      for (const frame of reader.read(chunk)) {
+        this.#emit(
+          frame.ok
+            ? { kind: 'message', frame: frame.value }
+            : { kind: 'bad-header', notification: frame.error },
+        );
+      }
+    });
+    this.#listener.onConnected({ local, remote, link });
+  }
+}

@@ -1,0 +1,269 @@
+// Runs one peer: owns its connection, timers and BFD session, and carries out what the session machine decides.
+import type { Notice, SessionReport } from '../../shared/api/report.ts';
+import type { Peer } from '../../shared/config/model.ts';
+import { familyOf, type Ip, isIpv6LinkLocal } from '../../shared/net/ip.ts';
+import type { Logger } from '../../shared/observe/log.ts';
+import { err, ok, type Result } from '../../shared/runtime/result.ts';
+import type { BfdEngine } from '../engines.ts';
+import type { HostLink } from '../host/host-link.ts';
+import { type Endpoints, isAdjacent, nextHopsFor, routerIdFor } from './addressing.ts';
+import { BfdClient } from './bfd-client.ts';
+import { encodeFrame } from './codec/frame.ts';
+import { CEASE, type Notification, notification } from './codec/notification.ts';
+import { Connection } from './connection.ts';
+import { Exchange } from './exchange.ts';
+import { explainFailure, type Failure, peerNotice, targetOf } from './failure.ts';
+import { type PeerReading, Tally } from './metrics.ts';
+import { canResume, needsNewSession, type Terms } from './negotiate.ts';
+import { sessionNotices } from './notices.ts';
+import { type Effect, NEW_SESSION, nextDeadlineMs, type SessionEvent, step } from './session.ts';
+import type { PrefixKey, RouteTable } from './table.ts';
+import { RouterFinder } from './unnumbered.ts';
+
+/** Lets the router see the old connection end first, or it would refuse the new one as a collision. */
+const RECONNECT_DELAY_MS = 100;
+
+export interface DriverDeps {
+  readonly nodeName: string;
+  readonly table: RouteTable;
+  readonly bfd: BfdEngine;
+  readonly links: () => readonly HostLink[];
+  readonly log: Logger;
+  /** Whether the table holds every Service's routes yet. */
+  readonly isComplete: () => boolean;
+  /** The report or the notices may have changed. */
+  readonly onChange: () => void;
+}
+
+export class PeerDriver {
+  readonly #deps: DriverDeps;
+  readonly #tally = new Tally();
+  readonly #bfd: BfdClient;
+  #peer: Peer;
+  #session = NEW_SESSION;
+  #timer: { readonly handle: NodeJS.Timeout; readonly atMs: number } | undefined;
+  #finder: RouterFinder | undefined;
+  #connection: Connection | undefined;
+  #closed: Promise<void> | undefined;
+  /** Of the latest connection. */
+  #ends: Endpoints | undefined;
+  #exchange: Exchange | undefined;
+  #lastError: { readonly failure: Failure; readonly notice: Notice } | undefined;
+
+  constructor(peer: Peer, deps: DriverDeps) {
+    this.#peer = peer;
+    this.#deps = deps;
+    const onFailure = (): void => this.#handle({ kind: 'bfd-down' });
+    this.#bfd = new BfdClient(deps.bfd, { onChange: deps.onChange, onFailure });
+    this.#arm();
+  }
+
+  get report(): SessionReport {
+    return {
+      peer: this.#peer.name,
+      target: targetOf(this.#peer),
+      state: this.#session.state,
+      families: this.#deps.isComplete() ? (this.#exchange?.rib.families ?? []) : [],
+      gracefulRestart: this.#exchange?.terms.gracefulRestart ?? false,
+      ...(this.#peer.bfd && { bfd: this.#bfd.status?.state ?? 'Down' }),
+      ...(this.#lastError && { lastError: this.#lastError.notice }),
+    };
+  }
+
+  get notices(): Notice[] {
+    const bfd = this.#bfd.status?.notice;
+    return [
+      ...(this.#exchange ? sessionNotices(this.#peer, this.#exchange.terms, this.#exchange.rib) : []),
+      ...(bfd ? [peerNotice(this.#peer, bfd.reason, bfd.message)] : []),
+    ];
+  }
+
+  get reading(): PeerReading {
+    return {
+      labels: { peer: `${targetOf(this.#peer)}:${this.#peer.port}`, vrf: this.#peer.vrf ?? '' },
+      tally: this.#tally,
+      up: this.#exchange !== undefined,
+      announcedPrefixes: this.#exchange?.rib.announcedCount ?? 0,
+      pendingPrefixes: this.#exchange?.rib.pendingCount ?? 0,
+      receivedPrefixes: this.#exchange?.receivedPrefixes ?? 0,
+    };
+  }
+
+  reconfigure(peer: Peer): void {
+    const before = this.#peer;
+    if (JSON.stringify(before) === JSON.stringify(peer)) return;
+    this.#peer = peer;
+    if (!needsNewSession(before, peer)) {
+      this.#watchWithBfd();
+      this.#retryNow();
+      return;
+    }
+    this.#deps.log.info({ peer: peer.name }, 'Restarting a BGP session for its new settings');
+    const silent = canResume(before, peer) && this.#routerKeepsRoutes();
+    const farewell = silent ? undefined : notification(CEASE.configurationChange);
+    this.#handle({ kind: 'restart', farewell, delayMs: RECONNECT_DELAY_MS });
+    this.#lastError = undefined;
+    this.#ends = undefined;
+    this.#finder?.close();
+    this.#finder = undefined;
+    void this.#bfd.close();
+  }
+
+  /** These prefixes may have changed, or the table has become complete. */
+  touch(keys: readonly PrefixKey[]): void {
+    this.#exchange?.touch(keys);
+  }
+
+  /** The process is ending and may be back. */
+  async leave(farewell: Notification): Promise<void> {
+    if (!this.#routerKeepsRoutes()) return this.remove(farewell);
+    // The router has to hear AdminDown first: BFD falling silent would make it drop the routes.
+    await this.#bfd.close();
+    return this.remove(undefined);
+  }
+
+  async remove(farewell: Notification | undefined): Promise<void> {
+    this.#handle({ kind: 'stop', farewell });
+    this.#finder?.close();
+    await Promise.all([this.#bfd.close(), this.#closed]);
+  }
+
+  /** Before a session is up the router may still hold routes from the last one, which a NOTIFICATION would flush. */
+  #routerKeepsRoutes(): boolean {
+    return this.#exchange?.terms.gracefulRestart ?? this.#peer.gracefulRestart;
+  }
+
+  #retryNow(): void {
+    if ('retryAtMs' in this.#session) this.#handle({ kind: 'restart', farewell: undefined, delayMs: 0 });
+  }
+
+  #handle(event: SessionEvent): void {
+    const before = this.#session;
+    if (event.kind === 'message') this.#tally.received[event.frame.type]++;
+    const context = { peer: this.#peer, nowMs: performance.now(), jitter: Math.random() };
+    const { next, effects } = step(before, event, context);
+    this.#session = next;
+    for (const effect of effects) this.#perform(effect);
+    if (event.kind === 'send-resumed') this.#exchange?.sendSoon();
+    if (next.state !== before.state) this.#deps.onChange();
+    this.#arm();
+  }
+
+  /** A deadline that moves back leaves the timer alone: it fires early, and is then set again. */
+  #arm(): void {
+    const atMs = nextDeadlineMs(this.#session);
+    if (this.#timer !== undefined && this.#timer.atMs <= atMs && atMs !== Infinity) return;
+    clearTimeout(this.#timer?.handle);
+    const fire = (): void => {
+      this.#timer = undefined;
+      // The socket is read first, so that a pause of ours is not taken for the peer's silence.
+      setImmediate(() => this.#handle({ kind: 'timer' }));
+    };
+    const delayMs = Math.max(0, Math.ceil(atMs - performance.now()));
+    this.#timer = atMs === Infinity ? undefined : { handle: setTimeout(fire, delayMs), atMs };
+  }
+
+  #perform(effect: Effect): void {
+    switch (effect.kind) {
+      case 'connect':
+        this.#connect();
+        break;
+      case 'send':
+        this.#tally.sent[effect.type]++;
+        this.#send(encodeFrame(effect.type, effect.body));
+        break;
+      case 'close':
+        this.#exchange?.close();
+        this.#exchange = undefined;
+        this.#closed = this.#connection?.close();
+        this.#connection = undefined;
+        break;
+      case 'established':
+        this.#establish(effect.terms);
+        break;
+      case 'failed':
+        this.#record(effect.failure);
+        break;
+      case 'received':
+        this.#exchange?.count(effect.update);
+        break;
+      case 'refresh':
+        this.#exchange?.refresh(effect.family);
+        break;
+    }
+  }
+
+  #send(bytes: Buffer): void {
+    this.#connection?.send(bytes);
+    if (this.#connection?.blocked) this.#handle({ kind: 'send-blocked' });
+  }
+
+  #findRouter(): Result<Ip, Failure> {
+    const { target } = this.#peer;
+    if ('address' in target)
+      return isIpv6LinkLocal(target.address) ? err({ kind: 'no-scope' }) : ok(target.address);
+    this.#finder ??= new RouterFinder(target.interface, this.#deps.links, () => this.#retryNow());
+    return this.#finder.find();
+  }
+
+  #connect(): void {
+    const remote = this.#findRouter();
+    if (!remote.ok) {
+      this.#handle({ kind: 'connect-failed', failure: remote.error });
+      return;
+    }
+    this.#connection = new Connection(this.#peer, remote.value, {
+      onEvent: (event) => this.#handle(event),
+      onConnected: (ends) => {
+        this.#ends = ends;
+        const routerId = routerIdFor(this.#peer, ends, this.#deps.links(), this.#deps.nodeName);
+        this.#handle({ kind: 'connected', routerId, transport: familyOf(ends.local) });
+      },
+    });
+  }
+
+  #establish(terms: Terms): void {
+    const { table, links, log, isComplete, onChange } = this.#deps;
+    const ends = this.#ends;
+    if (ends === undefined) throw new Error('A BGP session came up without a connection');
+    const peerName = this.#peer.name;
+    log.info({ peer: peerName, ...ends, ...terms }, 'BGP session established');
+    this.#tally.sessionsEstablished++;
+    this.#lastError = undefined;
+    this.#exchange = new Exchange({
+      peerName,
+      terms,
+      table,
+      log,
+      onChange,
+      tally: this.#tally,
+      nextHops: () => nextHopsFor(ends, links(), terms.extendedNextHop),
+      canSend: () => isComplete() && !this.#connection?.blocked,
+      send: (bytes) => this.#send(bytes),
+    });
+    this.#watchWithBfd();
+  }
+
+  #watchWithBfd(): void {
+    const { bfd: profile, vrf, multihop } = this.#peer;
+    const ends = this.#ends;
+    if (profile === undefined || ends === undefined) {
+      void this.#bfd.close();
+      return;
+    }
+    // Both ends must agree on the kind, and FRR decides by the same rule.
+    const far = ends.link === undefined && (multihop || !isAdjacent(ends, this.#deps.links()));
+    this.#bfd.watch({ peer: ends.remote, local: ends.local, link: ends.link, vrf, multihop: far, profile });
+  }
+
+  #record(failure: Failure): void {
+    const last = this.#lastError;
+    // Routers turn connections away for a while after an error, which says less than the error did.
+    if (failure.kind === 'turned-away' && last !== undefined && 'notification' in last.failure) return;
+    const notice = explainFailure(failure, this.#peer, this.#ends?.local);
+    const level = notice.message === last?.notice.message ? 'debug' : 'warn';
+    this.#deps.log[level]({ peer: this.#peer.name, reason: notice.reason }, notice.message);
+    this.#lastError = { failure, notice };
+    this.#deps.onChange();
+  }
+}

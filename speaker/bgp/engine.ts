@@ -1,0 +1,109 @@
+// BGP for one node: a table of the routes that it wants announced, and a session with each peer.
+import type { Peer } from '../../shared/config/model.ts';
+import type { Logger } from '../../shared/observe/log.ts';
+import type { Metrics } from '../../shared/observe/metrics.ts';
+import type { Route } from '../../shared/plan/route.ts';
+import { compareText } from '../../shared/runtime/words.ts';
+import type { BfdEngine, BgpEngine, BgpFindings, BgpListener } from '../engines.ts';
+import type { HostLink } from '../host/host-link.ts';
+import { CEASE, notification, shutdownNotification } from './codec/notification.ts';
+import { PeerDriver } from './driver.ts';
+import { registerBgpMetrics } from './metrics.ts';
+import { RouteTable } from './table.ts';
+
+export interface BgpDeps {
+  readonly nodeName: string;
+  readonly bfd: BfdEngine;
+  /** Every link of the node: a session may run from a loopback, or inside a VRF, where layer 2 never announces. */
+  readonly links: () => readonly HostLink[];
+  readonly metrics: Metrics;
+  readonly log: Logger;
+  readonly listener: BgpListener;
+}
+
+export function createBgpEngine(deps: BgpDeps): BgpEngine {
+  return new Engine(deps);
+}
+
+class Engine implements BgpEngine {
+  readonly #deps: BgpDeps;
+  readonly #table = new RouteTable();
+  readonly #drivers = new Map<string, PeerDriver>();
+  readonly #closing = new Set<Promise<void>>();
+  #complete = false;
+  #stopped = false;
+  #reportSoon: NodeJS.Immediate | undefined;
+  #reported = JSON.stringify({ sessions: [], notices: [] } satisfies BgpFindings);
+
+  constructor(deps: BgpDeps) {
+    this.#deps = deps;
+    registerBgpMetrics(deps.metrics, () => [...this.#drivers.values()].map((driver) => driver.reading));
+  }
+
+  setPeers(peers: readonly Peer[]): void {
+    if (this.#stopped) return;
+    const wanted = new Set(peers.map(({ name }) => name));
+    for (const [name, driver] of this.#drivers) {
+      if (wanted.has(name)) continue;
+      this.#deps.log.info({ peer: name }, 'Closing a BGP session that is no longer configured');
+      this.#drivers.delete(name);
+      const closed = driver
+        .remove(notification(CEASE.deconfigured))
+        .finally(() => this.#closing.delete(closed));
+      this.#closing.add(closed);
+    }
+    for (const peer of peers) {
+      const driver = this.#drivers.get(peer.name);
+      if (driver) driver.reconfigure(peer);
+      else this.#drivers.set(peer.name, this.#newDriver(peer));
+    }
+    this.#changed();
+  }
+
+  setRoutes(serviceKey: string, routes: readonly Route[]): void {
+    const keys = this.#table.set(serviceKey, routes);
+    for (const driver of this.#drivers.values()) driver.touch(keys);
+  }
+
+  begin(): void {
+    this.#complete = true;
+    for (const driver of this.#drivers.values()) driver.touch([]);
+    this.#changed();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    clearImmediate(this.#reportSoon);
+    const farewell = shutdownNotification(`Hailer is stopping on ${this.#deps.nodeName}`);
+    const leaving = [...this.#drivers.values()].map((driver) => driver.leave(farewell));
+    this.#drivers.clear();
+    await Promise.all([...leaving, ...this.#closing]);
+  }
+
+  #newDriver(peer: Peer): PeerDriver {
+    const isComplete = (): boolean => this.#complete;
+    return new PeerDriver(peer, {
+      ...this.#deps,
+      table: this.#table,
+      isComplete,
+      onChange: () => this.#changed(),
+    });
+  }
+
+  #changed(): void {
+    if (!this.#stopped) this.#reportSoon ??= setImmediate(() => this.#report());
+  }
+
+  #report(): void {
+    this.#reportSoon = undefined;
+    const drivers = [...this.#drivers].sort(([a], [b]) => compareText(a, b)).map(([, driver]) => driver);
+    const findings: BgpFindings = {
+      sessions: drivers.map((driver) => driver.report),
+      notices: drivers.flatMap((driver) => driver.notices),
+    };
+    const text = JSON.stringify(findings);
+    if (text === this.#reported) return;
+    this.#reported = text;
+    this.#deps.listener.onFindings(findings);
+  }
+}
