@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { DEFAULT_NAMESPACE } from '../../shared/api/names.ts';
 
 export const CHART = fileURLToPath(new URL('../chart', import.meta.url));
@@ -13,4 +13,11 @@ export function renderChart(values: object = {}, extraArgs: readonly string[] = 
     encoding: 'utf8',
     stdio: 'pipe',
   });
+}
+
+/** The chart's alerts as a Prometheus rule file. */
+export function ruleFile(settings: object = {}): string {
+  const values = { prometheus: { prometheusRule: { enabled: true, ...settings } } };
+  const { spec } = parse(renderChart(values, ['--show-only', 'templates/prometheus-rule.yaml']));
+  return stringify(spec, { lineWidth: 0 });
 }

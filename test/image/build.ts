@@ -86,14 +86,21 @@ export class Builder {
       const root = join(this.#folder, 'base');
       await run('unshare', [
         ...['--mount', 'mmdebstrap', '--variant=essential', '--include=libcap2-bin,libstdc++6'],
-        ...['--dpkgopt=path-exclude=/usr/share/{doc,locale,man}/*', '--aptopt=Acquire::Check-Valid-Until "false"'],
+        ...[
+          '--dpkgopt=path-exclude=/usr/share/{doc,locale,man}/*',
+          '--aptopt=Acquire::Check-Valid-Until "false"',
+        ],
         ...['--aptopt=Acquire::Check-Date "false"', 'bookworm', root],
       ]);
       await addNode(root);
       await run('tar', ['--create', `--file=${archive}.part`, '--directory', root, '.']);
       await run('mv', [`${archive}.part`, archive]);
     }
-    await this.#fromScratch(BASE_IMAGE, [archive], ['--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin']);
+    await this.#fromScratch(
+      BASE_IMAGE,
+      [archive],
+      ['--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin'],
+    );
   }
 
   async #fillNpmCache(): Promise<void> {
@@ -101,9 +108,14 @@ export class Builder {
     const marker = join(CACHE, 'npm', `filled-${lockHash.digest('hex')}`);
     if (existsSync(marker)) return;
     const project = join(this.#folder, 'project');
-    for (const file of ['package.json', 'package-lock.json']) cpSync(join(repoRoot, file), join(project, file));
+    for (const file of ['package.json', 'package-lock.json'])
+      cpSync(join(repoRoot, file), join(project, file));
     for (const selection of [[], ['--omit=dev', '--cpu=arm64'], ['--omit=dev', '--cpu=x64']])
-      await run('npm', ['ci', '--ignore-scripts', '--no-audit', `--cache=${CACHE}/npm`, ...selection], project);
+      await run(
+        'npm',
+        ['ci', '--ignore-scripts', '--no-audit', `--cache=${CACHE}/npm`, ...selection],
+        project,
+      );
     rmSync(project, { recursive: true });
     writeFileSync(marker, '');
   }

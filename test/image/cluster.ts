@@ -42,7 +42,10 @@ export class Cluster {
   }
 
   async logs(): Promise<string> {
-    const parts = [this.lab.kubectl(['get', 'pods,events', '-A']), ...this.nodes.map((node) => node.podLogs())];
+    const parts = [
+      this.lab.kubectl(['get', 'pods,events', '-A']),
+      ...this.nodes.map((node) => node.podLogs()),
+    ];
     return [this.lab.logs(12), ...(await Promise.all(parts))].join('\n');
   }
 

@@ -114,7 +114,9 @@ test('helm upgrade replaces every pod, moves no address and loses no datagram', 
   await eventually('only new pods are left', async () => {
     const states = (await hailerPods()).flatMap(({ status }) => status.containerStatuses);
     expect(states).toMatchObject(Array(4).fill({ ready: true, restartCount: 0 }));
-    expect((await hailerPods()).map(({ spec }) => spec.containers[0].image)).toEqual(Array(4).fill(`${IMAGE}:new`));
+    expect((await hailerPods()).map(({ spec }) => spec.containers[0].image)).toEqual(
+      Array(4).fill(`${IMAGE}:new`),
+    );
   });
 
   expect(await stream.stop()).toMatchObject({ lost: 0, duplicates: 0, nodes: owners });

@@ -57,7 +57,11 @@ export class KubeletNode extends Host {
     this.spawn([
       ...['kube-proxy', `--kubeconfig=${this.#lab.kubeconfig}`, `--hostname-override=${this.name}`],
       ...['--proxy-mode=nftables', '--cluster-cidr=10.244.0.0/16', '--oom-score-adj=0'],
-      ...['--conntrack-max-per-core=0', '--conntrack-tcp-timeout-established=0', '--conntrack-tcp-timeout-close-wait=0'],
+      ...[
+        '--conntrack-max-per-core=0',
+        '--conntrack-tcp-timeout-established=0',
+        '--conntrack-tcp-timeout-close-wait=0',
+      ],
     ]);
     await kubelet.until(`${this.name} is Ready`, async () => {
       const { status } = await this.#lab.api.get('Node', this.name);
@@ -78,7 +82,10 @@ export class KubeletNode extends Host {
   }
 
   podLogs(lines = 25): Promise<string> {
-    return run('find', [`${this.#folder}/log`, ...`-type f -name *.log -exec tail -v -n ${lines} {} +`.split(' ')]);
+    return run('find', [
+      `${this.#folder}/log`,
+      ...`-type f -name *.log -exec tail -v -n ${lines} {} +`.split(' '),
+    ]);
   }
 
   /** The cgroup is all that the node leaves outside its folder. Call this once the lab has stopped. */
@@ -90,14 +97,16 @@ export class KubeletNode extends Host {
   }
 
   async #writeFiles(): Promise<void> {
-    for (const folder of ['lib/cni-config', 'log']) mkdirSync(join(this.#folder, folder), { recursive: true });
+    for (const folder of ['lib/cni-config', 'log'])
+      mkdirSync(join(this.#folder, folder), { recursive: true });
     const files = {
       'containerd.toml': containerdConfig(),
       'kubelet.json': JSON.stringify(kubeletConfig()),
       'cni-config/pods.conflist': JSON.stringify(cniConfig(this.podRange)),
       kubeconfig: this.sandbox.readFile(this.#lab.kubeconfig),
     };
-    for (const [name, content] of Object.entries(files)) writeFileSync(join(this.#folder, 'lib', name), content);
+    for (const [name, content] of Object.entries(files))
+      writeFileSync(join(this.#folder, 'lib', name), content);
     // The node's root may not be allowed into the folder where the program is installed.
     copyFileSync(await pathOf('kubelet'), join(this.#folder, 'lib/kubelet-program'));
   }
@@ -124,7 +133,9 @@ export class KubeletNode extends Host {
 
   #enter(command: string): string {
     const environment = 'env PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/var/lib TMPDIR=/run';
-    return this.#inCgroup(`nsenter --target ${this.#initPid} --all --setuid 0 --setgid 0 ${environment} ${command}`);
+    return this.#inCgroup(
+      `nsenter --target ${this.#initPid} --all --setuid 0 --setgid 0 ${environment} ${command}`,
+    );
   }
 
   #runInside(script: string): Promise<string> {
@@ -132,14 +143,17 @@ export class KubeletNode extends Host {
   }
 
   #spawnInside(program: string, args: string) {
-    return this.sandbox.spawn(undefined, this.#enter(`${program} ${args}`), { name: `${program} on ${this.name}` });
+    return this.sandbox.spawn(undefined, this.#enter(`${program} ${args}`), {
+      name: `${program} on ${this.name}`,
+    });
   }
 }
 
 function ownCgroup(): string {
   const mount = /^\S+ (\S+) cgroup2 /m.exec(readFileSync('/proc/mounts', 'utf8'))?.[1];
   const path = /^0::(.*)/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];
-  if (mount === undefined || path === undefined) throw new Error('A kubelet needs cgroup v2, which is not mounted');
+  if (mount === undefined || path === undefined)
+    throw new Error('A kubelet needs cgroup v2, which is not mounted');
   return join(mount, path);
 }
 

@@ -39,5 +39,9 @@ export function kubeletConfig(): object {
 
 export function cniConfig(podRange: string): object {
   const ipam = { type: 'host-local', subnet: podRange, routes: [{ dst: '0.0.0.0/0' }] };
-  return { cniVersion: '1.0.0', name: 'pods', plugins: [{ type: 'bridge', bridge: 'cni0', isGateway: true, ipam }] };
+  return {
+    cniVersion: '1.0.0',
+    name: 'pods',
+    plugins: [{ type: 'bridge', bridge: 'cni0', isGateway: true, ipam }],
+  };
 }

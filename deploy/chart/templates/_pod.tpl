@@ -72,7 +72,7 @@ volumeMounts:
     {{- end }}
     port: health
     path: {{ $path }}
-  {{- omit (get $daemon $probe) "enabled" | toYaml | nindent 2 }}
+  {{- omit (get $daemon $probe) "enabled" "port" | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,0 +1,96 @@
+# The alert rules, by their key under prometheus.prometheusRule, which supplies `enabled` and `labels`.
+# The template fills in EXCLUDED and PERCENT. Rules that MetalLB also has keep its names, so that
+# existing routes and silences still match.
+
+staleConfig:
+  alert: MetalLBStaleConfig
+  expr: metallb_k8s_client_config_stale_bool == 1
+  for: 1m
+  summary: A configuration object was refused
+  description: "{{ $labels.instance }} runs without the latest edit. `kubectl hailer doctor` names the object and the fix."
+
+configNotLoaded:
+  alert: MetalLBConfigNotLoaded
+  expr: metallb_k8s_client_config_loaded_bool == 0
+  for: 1m
+  summary: A daemon has no configuration
+  description: "{{ $labels.instance }} has not loaded its configuration. Check that it reaches the API server."
+
+addressPoolExhausted:
+  alert: MetalLBAddressPoolExhausted
+  expr: >-
+    max without (instance, pod) (metallb_allocator_addresses_in_use_total{pool!~`EXCLUDED`}
+    >= metallb_allocator_addresses_total)
+  for: 1m
+  summary: An address pool is full
+  description: "Pool {{ $labels.pool }} has no free address. Add addresses to it, or let Services share one."
+
+addressPoolUsage:
+  alert: MetalLBAddressPoolUsagePERCENTPercent
+  expr: >-
+    max without (instance, pod) (100 * metallb_allocator_addresses_in_use_total{pool!~`EXCLUDED`}
+    / metallb_allocator_addresses_total) > PERCENT
+  summary: An address pool is over PERCENT% full
+  description: 'Pool {{ $labels.pool }} is {{ $value | printf "%.0f" }}% full.'
+
+bgpSessionDown:
+  alert: MetalLBBGPSessionDown
+  expr: metallb_bgp_session_up == 0
+  for: 1m
+  summary: A BGP session is down
+  description: "{{ $labels.instance }} has no session with {{ $labels.peer }}. `kubectl hailer status` gives the last error."
+
+bgpSessionFlapping:
+  alert: HailerBGPSessionFlapping
+  expr: changes(metallb_bgp_session_up[15m]) >= 6
+  summary: A BGP session keeps dropping
+  description: "The session from {{ $labels.instance }} to {{ $labels.peer }} dropped at least 3 times in 15 minutes."
+
+bfdSessionDown:
+  alert: HailerBFDSessionDown
+  expr: metallb_bfd_session_up == 0
+  for: 1m
+  summary: A BFD session is down
+  description: "{{ $labels.instance }} has no BFD session with {{ $labels.peer }}, so only BGP's hold timer detects a failure."
+
+noLeader:
+  alert: HailerNoLeader
+  expr: max without (instance, pod) (hailer_controller_leader) == 0 or absent(hailer_controller_leader)
+  for: 2m
+  summary: No controller leads
+  description: New Services get no address. Those that have one keep working.
+
+serviceWaiting:
+  alert: HailerServiceWaiting
+  expr: max without (instance, pod) (hailer_service_waiting) > 0
+  for: 5m
+  summary: A Service waits for an address
+  description: "{{ $labels.service }}: {{ $labels.reason }}. Run `kubectl hailer explain {{ $labels.service }}`."
+
+# A Service without pods is its owner's affair, and is often scaled to zero on purpose.
+serviceUnannounced:
+  alert: HailerServiceUnannounced
+  expr: max without (instance, pod) (hailer_service_unannounced{reason!="NoEndpoints"}) > 0
+  for: 2m
+  summary: No node announces a Service
+  description: "{{ $labels.service }}: {{ $labels.reason }}. Run `kubectl hailer explain {{ $labels.service }}`."
+
+addressConflict:
+  alert: HailerAddressConflict
+  expr: max without (instance, pod) (hailer_l2_conflicts) > 0
+  summary: Another host answers for a Service's address
+  description: "{{ $labels.mac }} answers for {{ $labels.ip }}. Give that host another address, or take this one out of its pool."
+
+# changes() counts a failover once, however many addresses it moves.
+addressFlapping:
+  alert: HailerAddressFlapping
+  expr: sum without (cause) (changes(hailer_l2_moves_total[15m])) >= 4
+  summary: Addresses keep moving between nodes
+  description: "{{ $labels.instance }} took addresses over {{ $value }} times in 15 minutes. The Services' Events say why."
+
+probeLoss:
+  alert: HailerProbeLoss
+  expr: rate(hailer_l2_probes_lost_total[5m]) / rate(hailer_l2_probes_sent_total[5m]) > 0.05 < 0.9
+  for: 10m
+  summary: The link between two nodes loses packets
+  description: "{{ $value | humanizePercentage }} of the probes from {{ $labels.instance }} to {{ $labels.peer }} get no answer."

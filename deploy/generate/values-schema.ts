@@ -1,0 +1,153 @@
+import { z } from 'zod';
+
+// Every key is optional, since Helm merges in the defaults, and null is how a user removes one.
+
+function section(shape: Record<string, z.ZodType>): z.ZodObject {
+  return z.strictObject(shape).partial();
+}
+
+const flag = z.boolean();
+const text = z.string().nullable();
+const texts = z.array(z.string());
+const port = z.int().min(1).max(65_535);
+const count = z.int().min(0).max(1_000_000);
+const labels = z.record(z.string(), z.string());
+/** Passed to Kubernetes, which checks it. */
+const passed = z.looseObject({});
+const passedList = z.array(passed);
+
+/** Values of MetalLB's chart that have no meaning here. They are allowed so that its values files install. */
+function ignored(...keys: readonly string[]): Record<string, z.ZodType> {
+  return Object.fromEntries(keys.map((key) => [key, z.unknown().describe("MetalLB's; has no effect")]));
+}
+
+const image = section({
+  repository: z.string().min(1),
+  tag: z.union([z.string(), z.number(), z.null()]),
+  pullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']).nullable(),
+});
+
+const probe = section({
+  enabled: flag,
+  initialDelaySeconds: count,
+  periodSeconds: count,
+  timeoutSeconds: count,
+  successThreshold: count,
+  failureThreshold: count,
+  ...ignored('port'),
+});
+
+const daemon = {
+  enabled: flag,
+  logLevel: z.enum(['all', 'debug', 'info', 'warn', 'error', 'none']),
+  extraArgs: texts,
+  image,
+  serviceAccount: section({ create: flag, name: text, annotations: labels }),
+  securityContext: passed,
+  resources: passed,
+  priorityClassName: text,
+  runtimeClassName: text,
+  nodeSelector: labels,
+  tolerateMaster: flag,
+  tolerations: passedList,
+  affinity: passed,
+  podAnnotations: labels,
+  labels,
+  extraContainers: passedList,
+  startupProbe: probe,
+  livenessProbe: probe,
+  readinessProbe: probe,
+};
+
+const pool = z.strictObject({
+  name: z.string().min(1),
+  addresses: texts.min(1),
+  advertise: z.array(z.enum(['l2', 'bgp'])).optional(),
+  autoAssign: flag.optional(),
+  avoidBuggyIPs: flag.optional(),
+  serviceAllocation: passed.optional(),
+});
+
+const metadata = { additionalLabels: labels, annotations: labels };
+const monitor = {
+  enabled: flag,
+  jobLabel: text,
+  interval: text,
+  metricRelabelings: passedList,
+  relabelings: passedList,
+};
+const monitoredDaemon = section({ ...metadata, tlsConfig: passed });
+const alert = section({ enabled: flag, labels });
+
+function prometheusRule(alertKeys: readonly string[]): z.ZodObject {
+  return section({
+    enabled: flag,
+    ...metadata,
+    ...Object.fromEntries(alertKeys.map((key) => [key, alert])),
+    addressPoolExhausted: section({ enabled: flag, labels, excludePools: text }),
+    addressPoolUsage: section({
+      enabled: flag,
+      excludePools: text,
+      thresholds: z.array(z.strictObject({ percent: z.int().min(0).max(100), labels: labels.optional() })),
+    }),
+    extraAlerts: passedList,
+  });
+}
+
+export function valuesSchema(alertKeys: readonly string[]): object {
+  const values = section({
+    global: passed,
+    image,
+    imagePullSecrets: passedList,
+    nameOverride: text,
+    fullnameOverride: text,
+    plainNames: flag,
+    loadBalancerClass: text,
+    pools: z.array(pool),
+    crds: section({ enabled: flag, validationFailurePolicy: z.enum(['Fail', 'Ignore']), global: passed }),
+    rbac: section({ create: flag }),
+    admissionPolicy: section({ configuration: flag, speakerWrites: flag }),
+    controller: section({
+      ...daemon,
+      replicas: count,
+      strategy: passed,
+      ...ignored('webhookMode', 'command'),
+    }),
+    speaker: section({
+      ...daemon,
+      ignoreExcludeLB: flag,
+      strictExcludeLB: flag,
+      arpInspection: flag,
+      excludeInterfaces: section({ enabled: flag, patterns: texts }),
+      healthPort: port,
+      updateStrategy: passed,
+      minReadySeconds: count,
+      ...ignored('memberlist', 'secretName', 'secretValue', 'command', 'bgpDebounceTimeout'),
+      ...ignored('frr', 'frrMetrics', 'reloader', 'initContainers'),
+    }),
+    tls: section({
+      metrics: flag,
+      controllerMetricsTLSSecret: text,
+      speakerMetricsTLSSecret: text,
+      minVersion: text,
+      cipherSuites: text,
+      curvePreferences: text,
+    }),
+    networkpolicies: section({ enabled: flag, defaultDeny: flag, apiPort: port }),
+    prometheus: section({
+      metricsPort: port,
+      scrapeAnnotations: flag,
+      rbacPrometheus: flag,
+      serviceAccount: text,
+      namespace: text,
+      podMonitor: section({ ...monitor, ...metadata }),
+      serviceMonitor: section({ ...monitor, controller: monitoredDaemon, speaker: monitoredDaemon }),
+      prometheusRule: prometheusRule(alertKeys),
+      ...ignored('rbacProxy', 'secureMetricsPort', 'controllerMetricsTLSSecret', 'speakerMetricsTLSSecret'),
+    }),
+    grafanaDashboard: section({ enabled: flag, labels, annotations: labels }),
+    configInline: z.unknown().describe('Refused, with advice on converting it'),
+    ...ignored('frrk8s', 'frr-k8s', 'psp'),
+  });
+  return z.toJSONSchema(values, { target: 'draft-7', reused: 'ref' });
+}
