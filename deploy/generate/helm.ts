@@ -9,7 +9,7 @@ export const CHART = fileURLToPath(new URL('../chart', import.meta.url));
 export function renderChart(values: object = {}, extraArgs: readonly string[] = []): string {
   const release = ['hailer', CHART, '--namespace', DEFAULT_NAMESPACE, '--kube-version', '1.31.0'];
   return execFileSync('helm', ['template', ...release, '--values', '-', ...extraArgs], {
-    input: stringify(values),
+    input: JSON.stringify(values),
     encoding: 'utf8',
     stdio: 'pipe',
   });

@@ -1,5 +1,10 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['test/image/**/*.test.ts'], testTimeout: 300_000, hookTimeout: 900_000, bail: 1 },
+  test: {
+    include: ['test/image/**/*.test.ts'],
+    testTimeout: 300_000,
+    hookTimeout: 900_000,
+    fileParallelism: false,
+  },
 });

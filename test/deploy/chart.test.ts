@@ -1,0 +1,136 @@
+import { expect, test } from 'vitest';
+import { parse, parseAllDocuments } from 'yaml';
+import { renderChart } from '../../deploy/generate/helm.ts';
+import { toolPath } from '../setup/paths.mjs';
+
+process.env.PATH = toolPath();
+
+function render(values = {}, args: string[] = []) {
+  const objects = parseAllDocuments(renderChart(values, args)).flatMap((document) => document.toJS() ?? []);
+  const all = (kind: string) => objects.filter((object) => object.kind === kind);
+  const [controller, speaker] = ['Deployment', 'DaemonSet'].map((kind) => all(kind)[0]?.spec.template);
+  return { objects, all, controller, speaker };
+}
+
+test('by default the speaker has no CPU limit, and the controllers only prefer different nodes', () => {
+  const { controller, speaker } = render();
+  expect(speaker.spec.containers[0].resources.limits).toBeUndefined();
+  expect(Object.keys(controller.spec.affinity.podAntiAffinity)).toEqual([
+    'preferredDuringSchedulingIgnoredDuringExecution',
+  ]);
+  for (const pod of [controller, speaker]) {
+    expect(pod.metadata.labels.app).toBe('metallb');
+    expect(pod.spec.tolerations[0].key).toBe('node-role.kubernetes.io/control-plane');
+  }
+});
+
+test("MetalLB's values keep their meaning, and those that have none here are accepted", () => {
+  const { controller, speaker, all } = render({
+    loadBalancerClass: 'lan',
+    fullnameOverride: 'metallb',
+    frrk8s: { enabled: true },
+    prometheus: { scrapeAnnotations: true, metricsPort: 9120, podMonitor: { interval: null } },
+    controller: { logLevel: 'debug', webhookMode: 'enabled', image: { tag: null, pullPolicy: null } },
+    speaker: {
+      ignoreExcludeLB: true,
+      tolerateMaster: false,
+      tolerations: [{ key: 'edge', operator: 'Exists' }],
+      nodeSelector: { edge: 'yes' },
+      excludeInterfaces: { enabled: false },
+      updateStrategy: { type: 'OnDelete' },
+      livenessProbe: { enabled: false },
+      frr: { enabled: true },
+      memberlist: { mlBindPort: 7946 },
+    },
+  });
+  expect(controller.spec.serviceAccountName).toBe('metallb-controller');
+  expect(controller.spec.containers[0]).toMatchObject({
+    args: expect.arrayContaining(['--lb-class=lan', '--log-level=debug', '--port=9120']),
+    image: expect.stringMatching(/^hailer:\d/),
+    imagePullPolicy: 'IfNotPresent',
+  });
+  expect(speaker.metadata.annotations['prometheus.io/port']).toBe('9120');
+  expect(speaker.spec).toMatchObject({ tolerations: [{ key: 'edge' }], nodeSelector: { edge: 'yes' } });
+  expect(speaker.spec.containers[0].args).toContain('--ignore-exclude-lb');
+  expect(speaker.spec.containers[0].livenessProbe).toBeUndefined();
+  expect(all('DaemonSet')[0].spec.updateStrategy).toEqual({ type: 'OnDelete' });
+  expect(parse(all('ConfigMap')[0].data['excludel2.yaml'])).toEqual({ announcedInterfacesToExclude: [] });
+});
+
+test('pools come with their advertisements, and Helm keeps all of them', () => {
+  const addresses = ['10.0.0.0/28'];
+  const pools = [
+    { name: 'a', addresses, autoAssign: false },
+    { name: 'b', addresses, advertise: ['l2', 'bgp'] },
+    { name: 'c', addresses, advertise: [] },
+  ];
+  const ours = render({ pools }).objects.filter(({ apiVersion }) => apiVersion.startsWith('metallb.io/'));
+  expect(ours.map(({ kind, metadata }) => `${metadata.name} ${kind}`).sort()).toEqual([
+    ...['a IPAddressPool', 'a L2Advertisement'],
+    ...['b BGPAdvertisement', 'b IPAddressPool', 'b L2Advertisement'],
+    'c IPAddressPool',
+  ]);
+  expect(ours.find(({ kind }) => kind === 'IPAddressPool').spec).toEqual({ addresses, autoAssign: false });
+  for (const { metadata } of ours) expect(metadata.annotations['helm.sh/resource-policy']).toBe('keep');
+});
+
+test('a certificate switches one daemon to HTTPS, with the token check and its monitor', () => {
+  const { controller, speaker, all } = render({
+    tls: { speakerMetricsTLSSecret: 'cert' },
+    prometheus: { serviceMonitor: { enabled: true } },
+  });
+  expect(controller.spec.containers[0].args).not.toContain('--metrics-tls');
+  expect(speaker.spec.volumes[0].secret.secretName).toBe('cert');
+  const { args, volumeMounts } = speaker.spec.containers[0];
+  expect(args).toContain(`--metrics-cert-dir=${volumeMounts[0].mountPath}`);
+  expect(all('ClusterRole').map((role) => JSON.stringify(role).includes('tokenreviews'))).toEqual([
+    false,
+    true,
+  ]);
+  expect(all('ServiceMonitor').map(({ spec }) => spec.endpoints[0])).toMatchObject([
+    { port: controller.spec.containers[0].ports[0].name, honorLabels: true },
+    { port: speaker.spec.containers[0].ports[0].name, honorLabels: true, scheme: 'https' },
+  ]);
+});
+
+test('each PodMonitor selects its pods, and the dashboard is JSON', () => {
+  const { controller, speaker, all } = render({
+    prometheus: { podMonitor: { enabled: true } },
+    grafanaDashboard: { enabled: true },
+  });
+  expect([controller.metadata.labels, speaker.metadata.labels]).toMatchObject(
+    all('PodMonitor').map(({ spec }) => spec.selector.matchLabels),
+  );
+  const { data } = all('ConfigMap').find(({ metadata }) => metadata.labels.grafana_dashboard);
+  expect(JSON.parse(data['hailer.json']).uid).toBe('hailer');
+});
+
+test.each([
+  [{}, 9],
+  [{ crds: { enabled: false } }, 0],
+])('with %j the chart has %i CRDs, none of them a part of the release', (values, count) => {
+  expect(render(values, ['--include-crds']).all('CustomResourceDefinition')).toHaveLength(count);
+  expect(render(values).all('CustomResourceDefinition')).toEqual([]);
+});
+
+test.each([
+  ['1.29.0', 0],
+  ['1.30.2-eks-1', 1],
+  ['1.31.0+k3s1', 5],
+])('Kubernetes %s gets %i admission policies', (version, count) => {
+  expect(render({}, ['--kube-version', version]).all('ValidatingAdmissionPolicy')).toHaveLength(count);
+});
+
+test.each([
+  [{ speaker: { loglevel: 'debug' } }, 'loglevel'],
+  [{ controller: { logLevel: 'loud' } }, 'logLevel'],
+  [{ pools: [{ name: 'lan' }] }, 'addresses'],
+  [{ configInline: { peers: [] } }, 'hailer convert'],
+  [{ speaker: { image: { repository: 'mirror.test/metallb/speaker' } } }, "MetalLB's image"],
+  [{ prometheus: { podMonitor: { enabled: true }, serviceMonitor: { enabled: true } } }, 'twice'],
+  [{ prometheus: { podMonitor: { enabled: true } }, tls: { metrics: true } }, 'serviceMonitor instead'],
+  [{ prometheus: { serviceAccount: 'prometheus' } }, 'prometheus.namespace'],
+  [{ speaker: { serviceAccount: { name: 'hailer-controller' } } }, 'lets a speaker change addresses'],
+])('refuses %j', (values, message) => {
+  expect(() => render(values)).toThrow(message);
+});

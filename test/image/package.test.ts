@@ -1,0 +1,64 @@
+import { cpSync, existsSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { stringify } from 'yaml';
+import { VERSION } from '../../shared/runtime/version.ts';
+import { l2Advertisement, pool } from '../lab/harness/objects.ts';
+import { repoRoot } from '../setup/paths.mjs';
+import { run } from './build.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'hailer-package-'));
+const source = join(folder, 'source');
+const QUIET = ['--prefer-offline', '--no-audit', '--no-fund'];
+
+beforeAll(async () => {
+  for (const file of (await run('git', ['ls-files', '--cached', '--others', '--exclude-standard'])).split(
+    '\n',
+  ))
+    if (existsSync(join(repoRoot, file)))
+      cpSync(join(repoRoot, file), join(source, file), { verbatimSymlinks: true, recursive: true });
+  await run('git', ['init', '--quiet'], source);
+  await run('git', ['add', '--all'], source);
+  await run(
+    'git',
+    ['-c', 'user.name=test', '-c', 'user.email=test@localhost', 'commit', '--quiet', '-m', 'Copy'],
+    source,
+  );
+  writeFileSync(
+    join(folder, 'config.yaml'),
+    [pool(), l2Advertisement()].map((object) => stringify(object)).join('---\n'),
+  );
+});
+afterAll(() => rmSync(folder, { recursive: true }));
+
+async function expectWorking(bin: string): Promise<void> {
+  expect(await run(join(bin, 'hailer'), ['--version'], folder)).toBe(VERSION);
+  expect(await run('sh', ['-c', `PATH=${bin}:$PATH kubectl hailer --version`], folder)).toBe(VERSION);
+  await run(join(bin, 'hailer'), ['check', 'config.yaml'], folder);
+  // The speaker loads koffi before it looks for its cluster.
+  const speaker = run(join(bin, 'hailer'), ['speaker', '--node-name=a', '--kubeconfig=no-such-file'], folder);
+  await expect(speaker).rejects.toSatisfy(({ stdout, stderr }) =>
+    /no-such-file|NET_RAW/.test(stdout + stderr),
+  );
+}
+
+test('the packed archive installs a working hailer and kubectl-hailer', async () => {
+  symlinkSync(join(repoRoot, 'node_modules'), join(source, 'node_modules'));
+  await run('npm', ['pack', `--pack-destination=${folder}`], source);
+  await run(
+    'npm',
+    ['install', '--global', `--prefix=${folder}/packed`, ...QUIET, `hailer-${VERSION}.tgz`],
+    folder,
+  );
+  await expectWorking(join(folder, 'packed/bin'));
+});
+
+test('so does a git URL', async () => {
+  await run(
+    'npm',
+    ['install', '--global', `--prefix=${folder}/git`, ...QUIET, `git+file://${source}`],
+    folder,
+  );
+  await expectWorking(join(folder, 'git/bin'));
+});

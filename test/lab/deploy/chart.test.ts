@@ -1,0 +1,143 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { eventually, type KubeObject, metallb, NAMESPACE, pool, service, useLab } from '../index.ts';
+
+const lab = useLab({ apiOnly: true, crds: false, rbac: false });
+
+const helm = (...args: string[]) =>
+  lab.controlPlane.host.run(['helm', `--kubeconfig=${lab.kubeconfig}`, `--namespace=${NAMESPACE}`, ...args]);
+
+async function tryCreate(object: KubeObject, api = lab.api): Promise<string> {
+  const path = await lab.api.path(object.kind, `${object.metadata.namespace}/`, object.apiVersion);
+  return api.request('POST', `${path}?dryRun=All`, object).then(
+    () => 'admitted',
+    (error) => error.message,
+  );
+}
+
+const peer = (spec: KubeObject) =>
+  metallb('BGPPeer', 'x', { myASN: 64512, peerASN: 64513, peerAddress: '10.1.0.1', ...spec });
+const entries = (...addresses: string[]) => pool('x', addresses);
+const advertisement = (spec: KubeObject) => metallb('BGPAdvertisement', 'x', spec);
+const community = (value: string) => metallb('Community', 'x', { communities: [{ name: 'a', value }] });
+const lease = (name: string) => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  metadata: { name, namespace: NAMESPACE },
+});
+
+beforeAll(async () => {
+  await helm(
+    'install',
+    'hailer',
+    'deploy/chart',
+    '--set=networkpolicies.enabled=true,networkpolicies.defaultDeny=true',
+  );
+  await eventually('every policy is in force', async () => {
+    for (const object of [
+      entries(),
+      peer({ myASN: 0 }),
+      advertisement({ aggregationLength: 33 }),
+      community(''),
+    ])
+      expect(await tryCreate(object)).toContain('ValidatingAdmissionPolicy');
+    const speaker = lab.api.as(await lab.api.tokenFor('hailer-speaker'));
+    expect(await tryCreate(lease('x'), speaker)).toContain('ValidatingAdmissionPolicy');
+  });
+});
+
+describe('configuration', () => {
+  test.for([
+    entries('10.0.0.5', '10.0.0.6/32', '10.0.0.7-10.0.0.7', ' 10.0.0.9 - 10.0.1.2 ', '10.16.10.0/16'),
+    entries('FD00:0::020-fd00::02F', 'fd00:1::/64', 'fd00:2::1', '10.9.0.0-10.10.0.0'),
+    entries(...Array.from({ length: 1000 }, (_, n) => `10.${n >> 8}.${n & 255}.1-10.${n >> 8}.${n & 255}.9`)),
+    peer({ holdTime: '1m30s', keepaliveTime: '0s', passwordSecret: {}, bfdProfile: 'applied-later' }),
+    peer({ peerAddress: 'fd00:1::1', sourceAddress: 'fd00:1::11', routerID: '10.1.0.11' }),
+    peer({ peerASN: undefined, dynamicASN: 'external', peerAddress: undefined, interface: 'eth0' }),
+    { ...peer({}), apiVersion: 'metallb.io/v1beta1' },
+    advertisement({ aggregationLength: 24, communities: ['applied-later'] }),
+    { ...advertisement({}), spec: undefined },
+    community('65535:65282'),
+    community('large:4200000000:1:2'),
+    metallb('Community', 'x'),
+  ])('admits valid $kind %#', async (object) => {
+    expect(await tryCreate(object)).toBe('admitted');
+  });
+
+  test.for([
+    ['spec.addresses is empty', entries()],
+    ['"10.0.0.20-30"; write', entries('10.0.0.1', '10.0.0.20-30')],
+    ['"10.0.0.010"; write', entries('10.0.0.010')],
+    ['"10.0.0.0/33"; write', entries('10.0.0.0/33')],
+    ['"10.0.0.1-10.0.0.2-10.0.0.3"; write', entries('10.0.0.1-10.0.0.2-10.0.0.3')],
+    ['"10.0.1.0-10.0.0.9", which runs backwards', entries('10.0.1.0-10.0.0.9')],
+    ['"10.0.0.1-fd00::1", which mixes', entries('10.0.0.1-fd00::1')],
+    ['spec.myASN is 0', peer({ myASN: 0 })],
+    ['exactly one of spec.peerASN', peer({ dynamicASN: 'external' })],
+    ['exactly one of spec.peerAddress', peer({ peerAddress: undefined })],
+    ['spec.sourceAddress is "10.1.0.11/16"', peer({ sourceAddress: '10.1.0.11/16' })],
+    ['spec.aggregationLength is 33', advertisement({ aggregationLength: 33 })],
+    ['spec.aggregationLengthV6 is 129', advertisement({ aggregationLengthV6: 129 })],
+    ['the value "65536:1"', community('65536:1')],
+    ['the value "large:1:2"', community('large:1:2')],
+  ] as const)('refuses with: %s', async ([message, object]) => {
+    expect(await tryCreate(object)).toContain(message);
+  });
+});
+
+describe('a speaker', () => {
+  async function speakerOn(nodeName: string) {
+    await lab.apply({ apiVersion: 'v1', kind: 'Node', metadata: { name: nodeName } });
+    const spec = { nodeName, serviceAccountName: 'hailer-speaker', containers: [{ name: 'a', image: 'a' }] };
+    await lab.apply({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { name: nodeName, namespace: NAMESPACE },
+      spec,
+    });
+    const path = `/api/v1/namespaces/${NAMESPACE}/serviceaccounts/hailer-speaker/token`;
+    const boundObjectRef = { apiVersion: 'v1', kind: 'Pod', name: nodeName };
+    return lab.api.as((await lab.api.request('POST', path, { spec: { boundObjectRef } })).status.token);
+  }
+
+  test("writes its own Lease and ConfigurationState, and nobody else's", async () => {
+    const speaker = await speakerOn('a');
+    const state = (name: string) => ({ ...metallb('ConfigurationState', name), spec: undefined });
+    await lab.apply(lease('hailer-controller'), state('controller'));
+    await speaker.apply(lease('hailer-speaker-a'), state('speaker-a'));
+
+    for (const object of [lease('hailer-speaker-b'), state('speaker-b')])
+      expect(await tryCreate(object, speaker)).toContain('may write only its own');
+    await expect(
+      speaker.patch('Lease', 'hailer-controller', { spec: { holderIdentity: 'a' } }),
+    ).rejects.toThrow('may write only its own Lease, hailer-speaker-a');
+    await expect(
+      speaker.patch('ConfigurationState', 'controller', { status: { result: 'Valid' } }, 'status'),
+    ).rejects.toThrow('may write only its own');
+    await expect(speaker.delete('Lease', 'hailer-controller')).rejects.toThrow('403');
+  });
+
+  test('can change no address and no configuration, and reads no Secret of another namespace', async () => {
+    const speaker = await speakerOn('a');
+    await lab.apply(service('web'), pool());
+    for (const attempt of [
+      () => speaker.patch('Service', 'web', {}),
+      () => speaker.patch('Service', 'web', {}, 'status'),
+      () => speaker.patch('IPAddressPool', 'lan', {}),
+      () => speaker.patch('ConfigMap', `${NAMESPACE}/hailer-accepted-config`, {}),
+      () => speaker.list('Secret'),
+    ])
+      await expect(attempt()).rejects.toThrow('403');
+  });
+});
+
+test('an object that was broken before the install can be labelled, but not edited into another fault', async () => {
+  await lab.apply(pool('kept', ['10.3.0.0/24']));
+  await helm('uninstall', 'hailer');
+  await eventually('the policy is gone', () => lab.apply(pool('old', ['10.0.0.20-30'])));
+  expect((await lab.api.get('IPAddressPool', 'kept')).spec.addresses).toEqual(['10.3.0.0/24']);
+
+  await helm('install', 'hailer', 'deploy/chart');
+  await eventually('the policy is back', async () => expect(await tryCreate(entries())).not.toBe('admitted'));
+  await lab.api.patch('IPAddressPool', 'old', { metadata: { labels: { team: 'a' } } });
+  await expect(lab.apply(pool('old', ['10.0.0.20-31']))).rejects.toThrow('"10.0.0.20-31"');
+});
