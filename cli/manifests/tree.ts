@@ -1,0 +1,127 @@
+// From a YAML syntax tree to plain values, remembering where each was written.
+import { isAlias, isMap, isScalar, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
+import { isRecord } from '../../shared/config/accepted.ts';
+import { type Path, quote } from '../../shared/config/problem.ts';
+import type { ReadScalar } from './scalars.ts';
+
+export const MAX_DEPTH = 100;
+export const MAX_ALIASED_VALUES = 100_000;
+
+export class TreeError extends Error {
+  readonly reason: string;
+  readonly offset: number;
+
+  constructor(reason: string, node: ParsedNode, message: string) {
+    super(message);
+    this.reason = reason;
+    this.offset = node.range[0];
+  }
+}
+
+/** Reads the documents of one file, which share the allowance for aliases. */
+export class TreeReader {
+  private readonly readScalar: ReadScalar;
+  private readonly offsets = new WeakMap<object, Map<string | number, number>>();
+  private readonly anchors = new Map<string, { value: unknown; size: number }>();
+  private repeatedKeys: Path[] = [];
+  /** Values so far, as if every alias were written out. */
+  private size = 0;
+  private aliasedSize = 0;
+
+  constructor(readScalar: ReadScalar) {
+    this.readScalar = readScalar;
+  }
+
+  read(root: ParsedNode | null): { value: unknown; repeatedKeys: Path[] } {
+    this.anchors.clear();
+    this.repeatedKeys = [];
+    return { value: this.readNode(root, []), repeatedKeys: this.repeatedKeys };
+  }
+
+  /** The offset of the deepest step of `path` that was written. */
+  offsetOf(root: unknown, path: Path): number | undefined {
+    let offset: number | undefined;
+    let value = root;
+    for (const step of path) {
+      if (typeof value !== 'object' || value === null) break;
+      offset = this.offsets.get(value)?.get(step) ?? offset;
+      value = (value as Record<string | number, unknown>)[step];
+    }
+    return offset;
+  }
+
+  private readNode(node: ParsedNode | null, path: Path): unknown {
+    if (node === null) return null;
+    if (path.length > MAX_DEPTH) {
+      throw new TreeError('LimitExceeded', node, `Values are nested deeper than the limit of ${MAX_DEPTH}.`);
+    }
+    if (isAlias(node)) return this.readAlias(node, node.source);
+    const sizeBefore = this.size++;
+    let value: unknown;
+    if (isScalar(node)) value = this.readLeaf(node);
+    else value = isMap(node) ? this.readMap(node, path) : this.readList(node, path);
+    if (node.anchor !== undefined) this.anchors.set(node.anchor, { value, size: this.size - sizeBefore });
+    return value;
+  }
+
+  private readAlias(node: ParsedNode, name: string): unknown {
+    const anchored = this.anchors.get(name);
+    if (anchored === undefined) {
+      const message = `The alias ${quote(`*${name}`)} has no finished anchor before it in this document. Define the anchor first.`;
+      throw new TreeError('InvalidYAML', node, message);
+    }
+    this.size += anchored.size;
+    this.aliasedSize += anchored.size;
+    if (this.aliasedSize > MAX_ALIASED_VALUES) {
+      const message = `Aliases expand to more than the limit of ${MAX_ALIASED_VALUES} values. Use fewer.`;
+      throw new TreeError('LimitExceeded', node, message);
+    }
+    return anchored.value;
+  }
+
+  private readLeaf({ source, type, tag }: Scalar.Parsed): unknown {
+    // Long text counts as several values, or a few aliases could stand for gigabytes.
+    this.size += Math.floor(source.length / 100);
+    const isText = tag === undefined ? type !== 'PLAIN' : !/:(int|float|bool|null)$/.test(tag);
+    return isText ? source : this.readScalar(source);
+  }
+
+  private readList({ items }: YAMLSeq.Parsed, path: Path): unknown[] {
+    const list = items.map((item, index) => this.readNode(item, [...path, index]));
+    this.offsets.set(list, new Map(items.map((item, index) => [index, item.range[0]])));
+    return list;
+  }
+
+  private readMap({ items }: YAMLMap.Parsed, path: Path): Record<string, unknown> {
+    const values = new Map<string, unknown>();
+    const offsets = new Map<string | number, number>();
+    const written = new Set<string>();
+    for (const pair of items) {
+      const key = this.readKey(pair.key, path);
+      const value = this.readNode(pair.value, [...path, key]);
+      if (key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
+        // As in kubectl, a merge overrides the keys above it, and the first of several sources wins.
+        for (const source of [value].flat().reverse()) {
+          if (!isRecord(source))
+            throw new TreeError('InvalidYAML', pair.key, '"<<" can merge only mappings.');
+          for (const [name, merged] of Object.entries(source)) values.set(name, merged);
+          for (const [name, offset] of this.offsets.get(source) ?? []) offsets.set(name, offset);
+        }
+        continue;
+      }
+      if (written.has(key)) this.repeatedKeys.push([...path, key]);
+      written.add(key);
+      values.set(key, value);
+      offsets.set(key, pair.key.range[0]);
+    }
+    const record = Object.fromEntries(values);
+    this.offsets.set(record, offsets);
+    return record;
+  }
+
+  private readKey(node: ParsedNode, path: Path): string {
+    const key = this.readNode(node, [...path, '']);
+    if (typeof key !== 'object' || key === null) return String(key);
+    throw new TreeError('InvalidYAML', node, 'A key must be text, not a list or a mapping.');
+  }
+}
