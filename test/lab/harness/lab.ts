@@ -339,7 +339,9 @@ export class Lab {
 
 /** The policies on configuration are left out: tests apply broken objects on purpose. */
 function isAccessRule({ kind, metadata }: KubeObject): boolean {
-  return /^(ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind) || metadata.name.endsWith('-speaker-writes');
+  return (
+    /^(ServiceAccount|(Cluster)?Role(Binding)?)$/.test(kind) || metadata.name.endsWith('-speaker-writes')
+  );
 }
 
 /** The objects in a YAML file, or in the YAML files of a folder. */
