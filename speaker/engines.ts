@@ -83,8 +83,8 @@ export interface BgpListener {
 export interface BgpEngine {
   /** The peers that select this node, with their passwords filled in. */
   setPeers(peers: readonly Peer[]): void;
-  /** Replaces one Service's routes. Routes to one prefix merge, across Services too. */
-  setRoutes(serviceKey: string, routes: readonly Route[]): void;
+  /** Replaces one address's routes. Routes to one prefix merge, across addresses too. */
+  setRoutes(address: string, routes: readonly Route[]): void;
   /** Routes are complete for the first time: End-of-RIB may be sent. */
   begin(): void;
   /** Sends a Cease, or under graceful restart takes BFD down administratively and closes in silence. */

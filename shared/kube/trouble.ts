@@ -40,6 +40,6 @@ export class TroubleLog {
   recovered(source: object): void {
     if (!this.#failing.delete(source) || this.#failing.size > 0) return;
     this.#said.clear();
-    this.#log.info('All watches of the API server work again');
+    this.#log.info('The API server answers again');
   }
 }

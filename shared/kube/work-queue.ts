@@ -1,4 +1,4 @@
-import { backoffMs } from '../runtime/backoff.ts';
+import { type BackoffPolicy, backoffMs } from '../runtime/backoff.ts';
 
 export interface Rate {
   readonly perSecond: number;
@@ -9,7 +9,8 @@ export interface Rate {
 /** `idle`: nothing needed writing, so the key does not count against the rate. */
 export type Outcome = 'done' | 'idle' | 'retry';
 
-const RETRY = { firstMs: 250, maxMs: 10_000 };
+const YIELD_EVERY = 256;
+const DEFAULT_RETRY = { firstMs: 250, maxMs: 10_000 };
 
 /**
  * Runs `work` for each key that was added, oldest first, at a bounded rate. A key waits at most once and never
@@ -17,6 +18,7 @@ const RETRY = { firstMs: 250, maxMs: 10_000 };
  */
 export class WorkQueue<Key = string> {
   readonly #rate: Rate;
+  readonly #retry: BackoffPolicy;
   readonly #work: (key: Key) => Promise<Outcome>;
   readonly #waiting = new Set<Key>();
   readonly #running = new Set<Key>();
@@ -25,16 +27,23 @@ export class WorkQueue<Key = string> {
   #tokens: number;
   #refilledAtMs = performance.now();
   #timer: NodeJS.Timeout | undefined;
+  #finished = 0;
   #stopped = false;
 
-  constructor(rate: Rate, work: (key: Key) => Promise<Outcome>) {
+  constructor(rate: Rate, work: (key: Key) => Promise<Outcome>, retry = DEFAULT_RETRY) {
     this.#rate = rate;
+    this.#retry = retry;
     this.#work = work;
     this.#tokens = rate.burst;
   }
 
   get size(): number {
     return this.#waiting.size + this.#running.size + this.#resting.size;
+  }
+
+  /** Whether any key is running or due, as opposed to resting after a failure. */
+  get busy(): boolean {
+    return this.#waiting.size + this.#running.size > 0;
   }
 
   add(key: Key): void {
@@ -81,7 +90,9 @@ export class WorkQueue<Key = string> {
     if (outcome === 'idle') this.#tokens++;
     if (outcome === 'retry') this.#rest(key);
     else this.#failures.delete(key);
-    this.#pump();
+    // A long run of keys that need no I/O would otherwise never leave the microtask queue.
+    if (++this.#finished % YIELD_EVERY !== 0) this.#pump();
+    else this.#timer ??= setTimeout(() => this.#wake());
   }
 
   #rest(key: Key): void {
@@ -92,6 +103,6 @@ export class WorkQueue<Key = string> {
       this.#resting.delete(key);
       this.add(key);
     };
-    this.#resting.set(key, setTimeout(retry, backoffMs(RETRY, failures, Math.random())));
+    this.#resting.set(key, setTimeout(retry, backoffMs(this.#retry, failures, Math.random())));
   }
 }

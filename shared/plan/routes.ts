@@ -79,8 +79,7 @@ export interface BgpPosition {
   readonly candidate: BgpCandidate;
   /** Whether the node announces the address now, or did when its speaker last ran. */
   readonly announcing: boolean;
-  /** The other candidates that run, can forward and are no last resort. */
-  readonly fitRivals: readonly BgpCandidate[];
+  readonly candidates: readonly BgpCandidate[];
   /** Whether an established session of that candidate carries the route. */
   carries(rival: BgpCandidate): boolean;
 }
@@ -89,9 +88,12 @@ export interface BgpPosition {
 export function bgpRole({
   candidate,
   announcing,
-  fitRivals,
+  candidates,
   carries,
 }: BgpPosition): 'announce' | 'hand-over' | 'wait' {
-  if (candidate.lastResort && fitRivals.some(carries)) return announcing ? 'hand-over' : 'wait';
-  return announcing || candidate.canForward || fitRivals.length === 0 ? 'announce' : 'wait';
+  const relieved = (): boolean =>
+    candidates.some((rival) => rival.running && rival.canForward && !rival.lastResort && carries(rival));
+  if (candidate.lastResort && relieved()) return announcing ? 'hand-over' : 'wait';
+  // The forwarding check gates starting, never keeping, and yields when nobody else would announce.
+  return announcing || candidate.canForward || !relieved() ? 'announce' : 'wait';
 }

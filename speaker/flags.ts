@@ -1,0 +1,60 @@
+import { Option } from 'commander';
+import { type DaemonFlags, parseDaemonFlags } from '../shared/kube/daemon-flags.ts';
+import { booleanFlag, durationFlag, integerFlag } from '../shared/runtime/flags.ts';
+import { type Layer2Options, layer2Flags } from './layer2/flags.ts';
+
+interface OwnFlags extends Layer2Options {
+  readonly nodeName: string;
+  readonly ignoreExcludeLb: boolean;
+  readonly strictExcludeLb: boolean;
+  readonly proxyHealthPort: number;
+  /** In milliseconds, like every duration flag. */
+  readonly leaseDuration: number;
+  readonly bgpDrainDelay: number;
+}
+
+export type SpeakerFlags = DaemonFlags & OwnFlags;
+
+export function parseSpeakerFlags(args: readonly string[]): SpeakerFlags {
+  return parseDaemonFlags<OwnFlags>(
+    {
+      role: 'speaker',
+      description: 'Announces LoadBalancer addresses from one node, by ARP, NDP and BGP.',
+      options: [
+        new Option('--node-name <name>', 'the Node that this speaker runs on')
+          .env('METALLB_NODE_NAME')
+          .makeOptionMandatory(),
+        booleanFlag(
+          'ignore-exclude-lb',
+          'announce even if the node has the exclude-from-external-load-balancers label',
+        ),
+        booleanFlag(
+          'strict-exclude-lb',
+          'honour that label even if every node is a labelled control-plane node',
+        ),
+        integerFlag('proxy-health-port', "the service proxy's health port", 10_256, 1, 65_535),
+        durationFlag(
+          'lease-duration',
+          'how long this speaker counts as running after its last renewal',
+          '40s',
+          2000,
+        ),
+        durationFlag('bgp-drain-delay', 'how long a draining node keeps its tagged routes', '10s'),
+        ...layer2Flags(),
+      ],
+      ignored: {
+        host: 'METALLB_HOST',
+        'ml-bindaddr': 'METALLB_ML_BIND_ADDR',
+        'ml-bindport': 'METALLB_ML_BIND_PORT',
+        'ml-labels': 'METALLB_ML_LABELS',
+        'ml-secret-key-path': 'METALLB_ML_SECRET_KEY_PATH',
+        'ml-wan-config': undefined,
+        'bgp-debounce-timeout': 'METALLB_BGP_DEBOUNCE_TIMEOUT',
+        'bgp-type': 'METALLB_BGP_TYPE',
+        'frrk8s-namespace': 'FRRK8S_NAMESPACE',
+        'frrk8s-secret-passthrough': undefined,
+      },
+    },
+    args,
+  );
+}

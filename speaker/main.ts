@@ -1,0 +1,113 @@
+import { readFileSync } from 'node:fs';
+import type { Notice } from '../shared/api/report.ts';
+import { BLANK_REPORT } from '../shared/api/speaker-lease.ts';
+import { ClusterCache } from '../shared/kube/cache.ts';
+import { type Daemon, runDaemon } from '../shared/kube/daemon.ts';
+import { VERSION } from '../shared/runtime/version.ts';
+import { createBfdEngine } from './bfd/engine.ts';
+import { createBgpEngine } from './bgp/engine.ts';
+import type { BgpEngine, Layer2Engine, Layer2Listener } from './engines.ts';
+import { parseSpeakerFlags, type SpeakerFlags } from './flags.ts';
+import { requireNetRaw } from './host/packet-socket.ts';
+import { startLayer2 } from './layer2/engine.ts';
+import { ForwardingCheck } from './reconcile/forwarding.ts';
+import { OwnLease } from './reconcile/lease.ts';
+import { LocalCluster } from './reconcile/local-cluster.ts';
+import { Reconciler } from './reconcile/loop.ts';
+import { startWireThread } from './worker/thread.ts';
+
+/** Starts the protocols, whose findings go into this node's report. */
+async function startEngines(
+  flags: SpeakerFlags,
+  { metrics, log }: Daemon,
+  cluster: LocalCluster,
+  onOwnership: Layer2Listener['onOwnership'],
+): Promise<{ layer2: Layer2Engine; bgp: BgpEngine }> {
+  // Also loads koffi on this thread. If only the worker has, the process crashes when the worker ends.
+  requireNetRaw();
+  const ports = startWireThread(log);
+  const notices: Record<'layer2' | 'bgp', readonly Notice[]> = { layer2: [], bgp: [] };
+  const layer2 = await startLayer2(ports.layer2, flags.nodeName, flags, metrics, {
+    onLinks: (links) => cluster.amendReport({ links }),
+    onOwnership,
+    onFindings: (findings) => {
+      notices.layer2 = findings.notices;
+      cluster.amendReport({ ...findings, notices: [...notices.layer2, ...notices.bgp] });
+    },
+  });
+  const bgp = createBgpEngine({
+    nodeName: flags.nodeName,
+    bfd: createBfdEngine(ports.bfd, metrics),
+    links: () => cluster.report.links,
+    metrics,
+    log,
+    listener: {
+      onFindings: (findings) => {
+        notices.bgp = findings.notices;
+        cluster.amendReport({ ...findings, notices: [...notices.layer2, ...notices.bgp] });
+      },
+    },
+  });
+  return { layer2, bgp };
+}
+
+async function start(flags: SpeakerFlags, daemon: Daemon): Promise<void> {
+  const { nodeName: node, lbClass } = flags;
+  const bootId = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
+  const excludeLabel = flags.ignoreExcludeLb ? 'ignore' : flags.strictExcludeLb ? 'strict' : 'honour';
+  const cache = new ClusterCache(daemon.client, daemon.trouble, {
+    namespace: daemon.namespace,
+    lbClass,
+    node,
+  });
+  const cluster = new LocalCluster(cache, node, { ...BLANK_REPORT, version: VERSION, bootId, excludeLabel });
+  const lease = new OwnLease(daemon, {
+    node,
+    durationMs: flags.leaseDuration,
+    report: () => cluster.report,
+    owner: () => cluster.owner,
+  });
+  const forwarding = new ForwardingCheck({
+    proxyPort: flags.proxyHealthPort,
+    bootId,
+    node: () => cluster.node,
+    onChange: (forwarding) => cluster.amendReport({ forwarding }),
+  });
+  let reconciler: Reconciler | undefined;
+
+  const engines = startEngines(flags, daemon, cluster, (changes) => reconciler?.onOwnership(changes));
+  const synced = cache.start();
+  const [{ layer2, bgp }, previous] = await Promise.all([engines, lease.readPrevious()]);
+  daemon.onShutdown(async () => {
+    for (const part of [reconciler, cache, forwarding]) part?.stop();
+    // Only a router that does graceful restart goes on using this node's routes.
+    const sessions = cluster.report.sessions.filter(({ gracefulRestart }) => gracefulRestart);
+    cluster.amendReport({ state: 'restarting', sessions });
+    await Promise.all([lease.stop(), layer2.stop(), bgp.stop()]);
+  });
+
+  const sameBoot = previous?.bootId === bootId;
+  cluster.amendReport({ waiver: previous?.waiver ?? [] });
+  await forwarding.start(sameBoot ? previous.forwarding.proxy : undefined);
+  // The Lease is written while the lists are still being read, so speakers that start together learn of each other.
+  await Promise.all([lease.start(), synced]);
+
+  const publish = (): void => lease.publish();
+  reconciler = new Reconciler({
+    daemon,
+    cluster,
+    layer2,
+    bgp,
+    forwarding,
+    drainDelayMs: flags.bgpDrainDelay,
+    publish,
+  });
+  await reconciler.start(sameBoot);
+  publish();
+  daemon.setReady(() => cache.config);
+}
+
+export async function main(args: readonly string[]): Promise<void> {
+  const flags = parseSpeakerFlags(args);
+  await runDaemon('speaker', flags, (daemon) => start(flags, daemon));
+}

@@ -1,0 +1,128 @@
+// What is wrong on this node, told once each: in the log, as an Event on the object at fault, and on the
+// node's ConfigurationState.
+import type { Notice, SessionReport } from '../../shared/api/report.ts';
+import { BFD_PROFILES, BGP_PEERS, type Resource, SERVICES } from '../../shared/api/resources.ts';
+import { ConfigurationStateWriter, type StateCondition } from '../../shared/kube/configuration-state.ts';
+import type { Daemon } from '../../shared/kube/daemon.ts';
+import type { EventRecorder, EventSubject } from '../../shared/kube/events.ts';
+import type { LocalCluster } from './local-cluster.ts';
+import type { PeerFault } from './passwords.ts';
+
+interface Fault extends Notice {
+  readonly subjects?: readonly (readonly [Resource, EventSubject])[];
+}
+
+function sessionCondition({ peer, target, state, bfd, lastError }: SessionReport): StateCondition {
+  const up = state === 'Established';
+  const sentences = [
+    `The session with ${target} is ${state}.`,
+    bfd && `BFD is ${bfd}.`,
+    lastError && `${up ? 'Last error: ' : ''}${lastError.message}`,
+  ];
+  return {
+    type: `bgp.hailer.dev/${peer}`,
+    status: up ? 'True' : 'False',
+    reason: up ? state : (lastError?.reason ?? state),
+    message: sentences.filter(Boolean).join(' '),
+  };
+}
+
+function noticeConditions(notices: readonly Notice[]): StateCondition[] {
+  return [...new Set(notices.map(({ reason }) => reason))].map((reason) => ({
+    type: `hailer.dev/${reason}`,
+    status: 'True',
+    reason,
+    message: notices.flatMap((notice) => (notice.reason === reason ? notice.message : [])).join('\n'),
+  }));
+}
+
+export class Diagnosis {
+  peerFaults: readonly PeerFault[] = [];
+  settingsError: string | undefined;
+  readonly #daemon: Daemon;
+  readonly #cluster: LocalCluster;
+  readonly #events: EventRecorder;
+  readonly #state: ConfigurationStateWriter;
+  #told = new Set<string>();
+
+  constructor(daemon: Daemon, cluster: LocalCluster, events: EventRecorder) {
+    const { client, trouble, log, namespace } = daemon;
+    this.#daemon = daemon;
+    this.#cluster = cluster;
+    this.#events = events;
+    this.#state = new ConfigurationStateWriter(client, trouble, log, {
+      namespace,
+      node: cluster.nodeName,
+      owner: () => cluster.owner,
+    });
+  }
+
+  refresh(): void {
+    const { config, report } = this.#cluster;
+    const ownErrors = this.#ownErrors();
+    // The controller writes the Events for these, so that there is one and not one a node.
+    const refused: Fault[] = config.problems.filter(({ severity }) => severity === 'error');
+    const errors = [...refused, ...ownErrors];
+    this.#state.set(
+      errors.map(({ message }) => message),
+      [...report.sessions.map(sessionCondition), ...noticeConditions(report.notices)],
+    );
+
+    const faults = [
+      ...errors,
+      ...this.#conflicts(),
+      ...report.notices.map((notice) => this.#placeNotice(notice)),
+    ];
+    for (const { reason, message, subjects = [] } of faults.filter(
+      ({ message }) => !this.#told.has(message),
+    )) {
+      this.#daemon.log.warn({ reason }, message);
+      for (const [resource, subject] of subjects)
+        this.#events.record(resource, subject, 'Warning', reason, message);
+    }
+    this.#told = new Set(faults.map(({ message }) => message));
+  }
+
+  stop(): void {
+    this.#state.stop();
+  }
+
+  #ownErrors(): Fault[] {
+    const { node, nodeName, config } = this.#cluster;
+    const faults = this.peerFaults.map(
+      ({ peer: { name, uid }, message }): Fault => ({
+        reason: 'BadSecret',
+        message,
+        subjects: [[BGP_PEERS, { namespace: config.namespace, name, uid }]],
+      }),
+    );
+    if (this.settingsError) faults.push({ reason: 'BadConfigMap', message: this.settingsError });
+    if (!node) {
+      const message = `--node-name "${nodeName}" is not a Node of this cluster, so this speaker announces nothing. Use the name that \`kubectl get nodes\` shows.`;
+      faults.push({ reason: 'UnknownNode', message });
+    }
+    return faults;
+  }
+
+  /** An address that waits is in its Service's condition. One in service leaves that true, so it gets an Event. */
+  #conflicts(): Fault[] {
+    const cluster = this.#cluster;
+    return cluster.report.conflicts.map(({ address, mac, link, inService }) => ({
+      reason: 'AddressConflict',
+      message: `Another host, ${mac} on ${link} of ${cluster.nodeName}, answers for ${address}. Take the address off that host.`,
+      subjects: inService ? cluster.holdersOf(address).map((service) => [SERVICES, service]) : [],
+    }));
+  }
+
+  #placeNotice(notice: Notice): Fault {
+    if (notice.reason !== 'BfdEchoUnavailable') return notice;
+    const { config, report, store } = this.#cluster;
+    const peers = config.peers.filter(
+      ({ name, bfd }) => bfd?.echoMode && report.sessions.some(({ peer }) => peer === name),
+    );
+    const profiles = store.configObjects.filter(
+      ({ kind, name }) => kind === 'BFDProfile' && peers.some(({ bfd }) => bfd?.name === name),
+    );
+    return { ...notice, subjects: profiles.map((profile) => [BFD_PROFILES, profile]) };
+  }
+}

@@ -1,0 +1,88 @@
+import type { KubeObject } from '../../shared/api/objects.ts';
+import { SECRETS } from '../../shared/api/resources.ts';
+import type { Peer } from '../../shared/config/model.ts';
+import type { Daemon } from '../../shared/kube/daemon.ts';
+import { Informer } from '../../shared/kube/informer.ts';
+
+const SECRET_TYPE = 'kubernetes.io/basic-auth';
+/** TCP_MD5SIG_MAXKEYLEN. */
+const MAX_PASSWORD_BYTES = 80;
+
+export interface PeerFault {
+  readonly peer: Peer;
+  readonly message: string;
+}
+
+function faultOf(password: string | undefined, namespace: string): string | undefined {
+  if (password === undefined)
+    return `is not a Secret of type ${SECRET_TYPE} in namespace ${namespace}. Create it`;
+  if (password === '') return 'has nothing under the key "password". Add it';
+  const tooLong = Buffer.byteLength(password) > MAX_PASSWORD_BYTES;
+  return tooLong
+    ? `holds a password of more than ${MAX_PASSWORD_BYTES} bytes, TCP-MD5's limit. Shorten it`
+    : undefined;
+}
+
+/** Fills in peers' passwords. Secrets are watched only once a peer names one. */
+export class Passwords {
+  readonly #namespace: string;
+  readonly #onChange: () => void;
+  readonly #secrets = new Map<string, string>();
+  readonly #informer: Informer<KubeObject & { data?: { password?: string } }, string>;
+  /** By peer UID: a Secret that is deleted or broken must not take a working session down. */
+  #lastGood = new Map<string, string>();
+  #state: 'unused' | 'listing' | 'listed' = 'unused';
+
+  constructor({ client, trouble, namespace }: Daemon, onChange: () => void) {
+    this.#namespace = namespace;
+    this.#onChange = onChange;
+    this.#informer = new Informer(
+      client,
+      {
+        target: { resource: SECRETS, namespace, fieldSelector: `type=${SECRET_TYPE}` },
+        items: this.#secrets,
+        view: ({ data }) => Buffer.from(data?.password ?? '', 'base64').toString(),
+        onChange,
+      },
+      trouble,
+    );
+  }
+
+  /** A peer whose password has never been known is left out: it must not connect without one. */
+  resolve(peers: readonly Peer[]): { peers: Peer[]; faults: PeerFault[] } {
+    const faults: PeerFault[] = [];
+    const lastGood = new Map<string, string>();
+    const resolved = peers.flatMap((peer) => {
+      if (peer.passwordSecret === undefined) return peer;
+      if (!this.#listed()) return [];
+      const stored = this.#secrets.get(`${this.#namespace}/${peer.passwordSecret}`);
+      const fault = faultOf(stored, this.#namespace);
+      const password = fault === undefined ? stored : this.#lastGood.get(peer.uid);
+      if (fault !== undefined) {
+        const meanwhile = password === undefined ? 'the session waits' : 'the last password stays in use';
+        const message = `BGPPeer ${peer.name}: spec.passwordSecret "${peer.passwordSecret}" ${fault}; until then ${meanwhile}.`;
+        faults.push({ peer, message });
+      }
+      if (password === undefined) return [];
+      lastGood.set(peer.uid, password);
+      return { ...peer, password };
+    });
+    this.#lastGood = lastGood;
+    return { peers: resolved, faults };
+  }
+
+  stop(): void {
+    this.#informer.stop();
+  }
+
+  #listed(): boolean {
+    if (this.#state === 'unused') {
+      this.#state = 'listing';
+      void this.#informer.relist().then(() => {
+        this.#state = 'listed';
+        this.#onChange();
+      });
+    }
+    return this.#state === 'listed';
+  }
+}

@@ -1,0 +1,170 @@
+// What this node announces, told to the cluster after the fact: status objects, Events and a metric.
+import { EXCLUDE_LABEL } from '../../shared/api/names.ts';
+import { SERVICES } from '../../shared/api/resources.ts';
+import type { ServiceView } from '../../shared/api/service.ts';
+import type { Daemon } from '../../shared/kube/daemon.ts';
+import type { EventRecorder } from '../../shared/kube/events.ts';
+import type { Ip } from '../../shared/net/ip.ts';
+import type { Sample } from '../../shared/observe/metrics.ts';
+import type { Protocol } from '../../shared/plan/cluster.ts';
+import type { L2Candidate } from '../../shared/plan/elect.ts';
+import type { BgpCandidate } from '../../shared/plan/routes.ts';
+import { listInWords } from '../../shared/runtime/words.ts';
+import type { OwnershipChange } from '../engines.ts';
+import type { LocalCluster } from './local-cluster.ts';
+import { StatusObjects, statusName, type WantedStatus } from './status-objects.ts';
+
+const ANNOUNCED_LABELS = ['service', 'protocol', 'node', 'ip'] as const;
+
+export class AnnouncementRecord {
+  /** The addresses for which this node answers ARP or NDP. */
+  readonly owned = new Set<Ip>();
+  readonly #cluster: LocalCluster;
+  readonly #events: EventRecorder;
+  readonly #routed: ReadonlyMap<Ip, BgpCandidate>;
+  readonly #objects: Readonly<Record<Protocol, StatusObjects>>;
+  /** By Service: the last change of ownership, until it has been recorded. */
+  readonly #unrecorded = new Map<string, OwnershipChange>();
+
+  constructor(
+    daemon: Daemon,
+    cluster: LocalCluster,
+    events: EventRecorder,
+    routed: ReadonlyMap<Ip, BgpCandidate>,
+  ) {
+    this.#cluster = cluster;
+    this.#events = events;
+    this.#routed = routed;
+    this.#objects = {
+      layer2: new StatusObjects(daemon, cluster, 'layer2', (key) => this.#wantedL2(key)),
+      bgp: new StatusObjects(daemon, cluster, 'bgp', (key) => this.#wantedBgp(key)),
+    };
+    daemon.metrics.gauge(
+      {
+        name: 'metallb_speaker_announced',
+        help: '1 for each address that this node announces.',
+        labelNames: ANNOUNCED_LABELS,
+      },
+      () => this.#samples(),
+    );
+  }
+
+  onOwnership(change: OwnershipChange): void {
+    if (change.owned) this.owned.add(change.address);
+    else this.owned.delete(change.address);
+    for (const { key } of this.#cluster.holdersOf(change.address)) {
+      this.#unrecorded.set(key, change);
+      this.#objects.layer2.revisit(key);
+    }
+  }
+
+  /** Does nothing for a Service in which this node has no part, which is most of them. */
+  revisit(protocol: Protocol, serviceKey: string): void {
+    const { store, nodeName } = this.#cluster;
+    const announced = protocol === 'bgp' ? this.#routed : this.owned;
+    const involved =
+      store.services.get(serviceKey)?.addresses.some((address) => announced.has(address)) ||
+      store.statusesOf(protocol, serviceKey).some(({ node }) => node === nodeName);
+    if (involved) this.#objects[protocol].revisit(serviceKey);
+  }
+
+  stop(): void {
+    for (const objects of Object.values(this.#objects)) objects.stop();
+  }
+
+  #candidateFor(address: Ip): L2Candidate | undefined {
+    const { planner, nodeName } = this.#cluster;
+    return planner.plan(address).layer2?.candidates.find(({ node }) => node === nodeName);
+  }
+
+  #wantedL2(key: string): WantedStatus {
+    const { store, nodeName } = this.#cluster;
+    const service = store.services.get(key);
+    const change = this.#unrecorded.get(key);
+    const statuses = store.statusesOf('layer2', key);
+    const mine = statuses.filter(({ node }) => node === nodeName);
+    const recorded = (): void => void (this.#unrecorded.get(key) === change && this.#unrecorded.delete(key));
+    const owned = service?.addresses.filter((address) => this.owned.has(address)) ?? [];
+    const candidate = (owned.length > 0 ? owned : service?.addresses)
+      ?.map((each) => this.#candidateFor(each))
+      .find(Boolean);
+
+    // A speaker that has just started owns nothing yet. Its old record stays while it may still resume.
+    if (!service || owned.length === 0)
+      return { own: undefined, obsolete: change || !candidate ? mine : [], done: recorded };
+
+    const name = statusName('layer2', nodeName, key);
+    const stored = mine.find((status) => status.name === name);
+    const parted = service.addresses.some(
+      (address) => !this.owned.has(address) && !this.#candidateFor(address),
+    );
+    const others = statuses.filter((status) => status !== stored && !(parted && status.ours));
+    // Both sides of a partition believe that they own the address. The one that took it last is recorded,
+    // and the other holds still, or the two would delete each other's objects for as long as it lasts.
+    if (!change && !stored && others.some(({ ours }) => ours))
+      return { own: undefined, obsolete: [], done: recorded };
+
+    const via = candidate ? (candidate.restricted ? candidate.links : []) : (stored?.via ?? []);
+    return {
+      own: { service, via },
+      obsolete: change ? others : [],
+      done: (created) => {
+        recorded();
+        if (!created) return;
+        const from =
+          change?.owned && change.otherNode
+            ? ` It took over from ${change.otherNode} (${change.cause}).`
+            : '';
+        this.#tell(service, 'layer2', owned, candidate?.waived, from);
+        if (candidate && !candidate.inSubnet) this.#warnOutsideSubnet(service, owned, candidate);
+      },
+    };
+  }
+
+  #wantedBgp(key: string): WantedStatus {
+    const { store, nodeName } = this.#cluster;
+    const service = store.services.get(key);
+    const addresses = service?.addresses.filter((address) => this.#routed.has(address)) ?? [];
+    const standings = addresses.flatMap((address) => this.#routed.get(address) ?? []);
+    const via = [...new Set(standings.flatMap(({ peers }) => peers))].sort();
+    const own = service && via.length > 0 ? { service, via } : undefined;
+    const name = own && statusName('bgp', nodeName, key);
+    return {
+      own,
+      obsolete: store.statusesOf('bgp', key).filter((status) => status.name !== name),
+      done: (created) => {
+        if (own && created) this.#tell(own.service, 'bgp', addresses, standings[0]?.waived, '');
+      },
+    };
+  }
+
+  #tell(
+    service: ServiceView,
+    protocol: Protocol,
+    addresses: Ip[],
+    waived: boolean | undefined,
+    detail: string,
+  ): void {
+    const { nodeName } = this.#cluster;
+    // Tools written for MetalLB look for the quoted node, then the quoted protocol.
+    const message = `Node "${nodeName}" announces ${listInWords(addresses)} with protocol "${protocol}".${detail}`;
+    this.#events.record(SERVICES, service, 'Normal', 'nodeAssigned', message);
+    if (!waived) return;
+    const why = `${nodeName} announces despite its label ${EXCLUDE_LABEL}, because every node is a control-plane node with that label. The speaker flag --strict-exclude-lb turns this off.`;
+    this.#events.record(SERVICES, service, 'Normal', 'ExcludeLabelWaived', why);
+  }
+
+  #warnOutsideSubnet(service: ServiceView, addresses: Ip[], { node, links }: L2Candidate): void {
+    const message = `No candidate node has an interface in the subnet of ${listInWords(addresses)}. ${node} answers on ${listInWords(links)}, which only helps clients that route the address to that link. Use a pool inside the nodes' subnet, or BGP.`;
+    this.#events.record(SERVICES, service, 'Warning', 'OutsideSubnet', message);
+  }
+
+  *#samples(): Iterable<Sample<(typeof ANNOUNCED_LABELS)[number]>> {
+    const node = this.#cluster.nodeName;
+    for (const [protocol, addresses] of Object.entries({ layer2: this.owned, bgp: this.#routed })) {
+      for (const ip of addresses.keys()) {
+        for (const { key } of this.#cluster.holdersOf(ip)) yield [{ service: key, protocol, node, ip }, 1];
+      }
+    }
+  }
+}

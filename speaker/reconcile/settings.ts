@@ -1,0 +1,52 @@
+// The ConfigMaps that steer a speaker. Each may be missing or damaged, and then changes nothing else.
+import { EXCLUDE_L2_CONFIG_MAP } from '../../shared/api/names.ts';
+import type { Labels } from '../../shared/api/selector.ts';
+import { type Ip, parseIp } from '../../shared/net/ip.ts';
+import { messageOf } from '../../shared/runtime/errors.ts';
+import { err, ok, type Result } from '../../shared/runtime/result.ts';
+
+function entriesOf(json: string | undefined): [string, unknown][] {
+  try {
+    return Object.entries(JSON.parse(json ?? '{}'));
+  } catch {
+    return [];
+  }
+}
+
+/** Address to the node that should take it. */
+export function readMoves(data: Labels | undefined): Map<Ip, string> {
+  return new Map(
+    entriesOf(data?.moves).flatMap(([text, node]) => {
+      const address = parseIp(text);
+      return address && typeof node === 'string' ? [[address, node] as const] : [];
+    }),
+  );
+}
+
+export function readSurvey(data: Labels | undefined): { pool: string; address: Ip }[] {
+  return entriesOf(data?.addresses).flatMap(([pool, texts]) =>
+    (Array.isArray(texts) ? texts : [])
+      .flatMap((text) => parseIp(String(text)) ?? [])
+      .map((address) => ({ pool, address })),
+  );
+}
+
+/** The patterns of links that never announce; undefined when there is no such ConfigMap. */
+export async function readExcludedLinks(
+  data: Labels | undefined,
+): Promise<Result<string[] | undefined, string>> {
+  const text = data?.['excludel2.yaml'];
+  if (text === undefined) return ok(undefined);
+  const { parse } = await import('yaml');
+  try {
+    const patterns: unknown = parse(text)?.announcedInterfacesToExclude ?? [];
+    if (!Array.isArray(patterns)) throw new Error('announcedInterfacesToExclude is not a list');
+    for (const pattern of patterns) new RegExp(String(pattern));
+    return ok(patterns.map(String));
+  } catch (error) {
+    const [cause] = messageOf(error).split('\n');
+    return err(
+      `ConfigMap ${EXCLUDE_L2_CONFIG_MAP}: excludel2.yaml: ${cause}. Give announcedInterfacesToExclude as a list of regular expressions.`,
+    );
+  }
+}
