@@ -91,9 +91,10 @@ export function bgpRole({
   candidates,
   carries,
 }: BgpPosition): 'announce' | 'hand-over' | 'wait' {
-  const relieved = (): boolean =>
-    candidates.some((rival) => rival.running && rival.canForward && !rival.lastResort && carries(rival));
-  if (candidate.lastResort && relieved()) return announcing ? 'hand-over' : 'wait';
-  // The forwarding check gates starting, never keeping, and yields when nobody else would announce.
-  return announcing || candidate.canForward || !relieved() ? 'announce' : 'wait';
+  const isFit = (rival: BgpCandidate): boolean => rival.running && rival.canForward && !rival.lastResort;
+  if (candidate.lastResort && candidates.some((rival) => isFit(rival) && carries(rival))) {
+    return announcing ? 'hand-over' : 'wait';
+  }
+  // The forwarding check gates starting, never keeping, and yields when no candidate passes it.
+  return announcing || candidate.canForward || !candidates.some(isFit) ? 'announce' : 'wait';
 }
