@@ -1,0 +1,64 @@
+// Warnings about annotations that do not do what their author thinks.
+import { DEPRECATED_METALLB_PREFIX, HAILER_PREFIX, METALLB_PREFIX } from '../../api/names.ts';
+import type { Notice } from '../../api/report.ts';
+import type { Labels } from '../../api/selector.ts';
+import { closestWord } from '../../runtime/spelling.ts';
+import { listInWords } from '../../runtime/words.ts';
+import { REQUEST_NAMES } from './requests.ts';
+
+const MAX_WARNINGS = 8;
+const WRITTEN_BACK = 'ip-allocated-from-pool';
+
+/** Annotations that Kubernetes replaced by fields in 1.7. */
+const OBSOLETE: Readonly<Record<string, string>> = {
+  'external-traffic': 'spec.externalTrafficPolicy (Local for OnlyLocal)',
+  'healthcheck-nodeport': 'spec.healthCheckNodePort',
+};
+
+/** For names that are further off than a slip of the finger. */
+const TELLTALES: readonly (readonly [RegExp, (typeof REQUEST_NAMES)[number]])[] = [
+  [/shar/i, 'allow-shared-ip'],
+  [/pool/i, 'address-pool'],
+  [/ips?$|address/i, 'loadBalancerIPs'],
+];
+
+function warningFor(key: string, annotations: Labels): Notice | undefined {
+  const prefix = key.slice(0, key.indexOf('/') + 1);
+  const name = key.slice(prefix.length);
+  if (prefix.startsWith('service.')) {
+    if (!Object.hasOwn(OBSOLETE, name)) return undefined;
+    return {
+      reason: 'ObsoleteAnnotation',
+      message: `Kubernetes ignores the annotation ${key}. Set ${OBSOLETE[name]} instead.`,
+    };
+  }
+  if (name === WRITTEN_BACK) return undefined;
+
+  const known = REQUEST_NAMES.some((request) => request === name);
+  if (known && prefix === METALLB_PREFIX) return undefined;
+  if (known && prefix === DEPRECATED_METALLB_PREFIX) {
+    const current = METALLB_PREFIX + name;
+    return {
+      // MetalLB's spelling, which people's alerts match.
+      reason: 'deprecatedAnnotation',
+      message:
+        current in annotations
+          ? `The deprecated annotation ${key} is overridden by ${current}. Remove it.`
+          : `The annotation ${key} is deprecated and still honoured. Rename it to ${current}.`,
+    };
+  }
+
+  const meant = closestWord(name, REQUEST_NAMES) ?? TELLTALES.find(([telltale]) => telltale.test(name))?.[1];
+  let fix = `Those that a Service can have are ${listInWords(REQUEST_NAMES.map((request) => METALLB_PREFIX + request))}.`;
+  if (meant) fix = `Did you mean ${METALLB_PREFIX}${meant}?`;
+  else if (prefix === HAILER_PREFIX)
+    fix = `Annotations under ${HAILER_PREFIX} go on advertisements and Nodes.`;
+  return { reason: 'UnknownAnnotation', message: `The annotation ${key} has no effect. ${fix}` };
+}
+
+export function annotationWarnings(annotations: Labels): Notice[] {
+  return Object.keys(annotations)
+    .sort()
+    .flatMap((key) => warningFor(key, annotations) ?? [])
+    .slice(0, MAX_WARNINGS);
+}

@@ -1,0 +1,162 @@
+import type { Notice } from '../../api/report.ts';
+import type { ServiceView } from '../../api/service.ts';
+import { listInWords } from '../../runtime/words.ts';
+import { annotationWarnings } from './annotations.ts';
+import { type Choice, choose } from './choose.ts';
+import type { Allocation, Grant, Loss, Refusal } from './decision.ts';
+import { reviewHeld } from './keep.ts';
+import { automaticPools, namedPool, onlyPools, poolsInWords } from './pools.ts';
+import { addressesToSwap, grantRequested } from './requested.ts';
+import { requestedAddresses, requestedPool } from './requests.ts';
+import type { Situation } from './situation.ts';
+
+interface Outcome {
+  readonly grants: readonly Grant[];
+  /** Why its request is not met. */
+  readonly refusal?: Refusal;
+  /** Why it has one address where it would prefer two. */
+  readonly lack?: Refusal | undefined;
+}
+
+function outcomeOf(service: ServiceView, { grants, lack }: Choice, kept: readonly Grant[]): Outcome {
+  const enough = service.ipFamilyPolicy === 'RequireDualStack' ? 2 : 1;
+  return lack && grants.length < enough ? { grants: kept, refusal: lack } : { grants, lack };
+}
+
+/** A request that cannot be met leaves the Service with what it has. */
+function fulfil(service: ServiceView, kept: readonly Grant[], situation: Situation): Outcome {
+  const { inputs } = situation;
+  const request = requestedAddresses(service);
+  if (!request.ok) return { grants: kept, refusal: request.error };
+  if (request.value) {
+    const granted = grantRequested(service, request.value, kept, situation);
+    if (granted.ok) return { grants: granted.value };
+    const swapped = addressesToSwap(service, situation);
+    return { grants: kept.filter(({ address }) => !swapped.includes(address)), refusal: granted.error };
+  }
+
+  const poolRequest = requestedPool(service);
+  if (poolRequest) {
+    const pool = namedPool(poolRequest, service, inputs);
+    if (!pool.ok) return { grants: kept, refusal: pool.error };
+    // An address in no pool is here because a pool is invalid, and that must not move it.
+    const inPool = kept.filter((grant) => (grant.pool ?? pool.value) === pool.value);
+    return outcomeOf(service, choose(service, inPool, [pool.value], situation), kept);
+  }
+
+  if (kept.length === service.families.length) return { grants: kept };
+  const automatic = automaticPools(service, inputs);
+  const own = kept[0]?.pool;
+  if (!automatic.ok && !own) return outcomeOf(service, { grants: kept, lack: automatic.error }, kept);
+  const pools = automatic.ok ? automatic.value : [];
+  // The second address may come from the pool of the first, even if that pool is not automatic.
+  if (own && !pools.includes(own)) pools.push(own);
+  return outcomeOf(service, choose(service, kept, pools, situation), kept);
+}
+
+function clusterIpRefusal({ families, ipFamilyPolicy }: ServiceView): Refusal | undefined {
+  if (families.length === 0) {
+    return {
+      reason: 'NoClusterIP',
+      message:
+        'The Service has no cluster IP, so nothing would forward its traffic. Remove spec.clusterIP: None.',
+    };
+  }
+  if (ipFamilyPolicy !== 'RequireDualStack' || families.length === 2) return undefined;
+  return {
+    reason: 'NoClusterIP',
+    message:
+      'spec.ipFamilyPolicy is RequireDualStack, but the Service has one cluster IP. Use PreferDualStack or SingleStack.',
+  };
+}
+
+function addressWarnings(service: ServiceView, { address, pool }: Grant, situation: Situation): Notice[] {
+  const { inputs, ledger } = situation;
+  const warnings: Notice[] = [];
+  const node = inputs.nodeAddresses.get(address);
+  if (node) {
+    warnings.push({
+      reason: 'NodeAddress',
+      message: `${address} is an address of node ${node}, so it cannot move to another node. Use an address that no machine has.`,
+    });
+  }
+  if (!pool) {
+    warnings.push({
+      reason: 'PoolInvalid',
+      message: `${address} lies in no valid pool, and is kept until you correct ${poolsInWords(onlyPools(inputs.config.disabled))}.`,
+    });
+  }
+  const stranger = ledger
+    .holdersOf(address)
+    .find((holder) => holder.service.key !== service.key && !holder.service.ours)?.service;
+  if (stranger) {
+    warnings.push({
+      reason: 'AddressInUse',
+      message: `Service ${stranger.key}, which this Hailer does not manage, also has ${address}. Give the two load balancers separate ranges.`,
+    });
+  }
+  return warnings;
+}
+
+function unmanaged({ type, loadBalancerClass, addresses }: ServiceView): Allocation {
+  const classText = loadBalancerClass ? `loadBalancerClass "${loadBalancerClass}"` : 'no loadBalancerClass';
+  const elsewhere = type === 'LoadBalancer';
+  return {
+    allocated: false,
+    reason: 'NotManaged',
+    message: elsewhere
+      ? `The Service has ${classText}, which differs from Hailer's --lb-class. Make them equal if Hailer should serve it.`
+      : `The Service's type is ${type}. Only type LoadBalancer gets an address.`,
+    addresses: elsewhere ? addresses : [],
+    grants: [],
+    losses: elsewhere ? [] : addresses.map((address) => ({ address, why: `the Service's type is ${type}` })),
+    warnings: [],
+    shortages: [],
+  };
+}
+
+function messageOf({ grants, refusal }: Outcome): string {
+  const addresses = listInWords(grants.map(({ address }) => address));
+  if (refusal)
+    return grants.length > 0 ? `${refusal.message} It keeps ${addresses} meanwhile.` : refusal.message;
+  const pools = grants.flatMap(({ pool }) => pool ?? []);
+  return pools.length > 0 ? `Assigned from ${poolsInWords(pools)}.` : `It keeps ${addresses}.`;
+}
+
+/** What a Service should hold now, and why. The ledger must already have this version of it. */
+export function decide(service: ServiceView, situation: Situation): Allocation {
+  if (!service.ours) return unmanaged(service);
+  const { kept, losses: invalid } = reviewHeld(service, situation);
+  const unfit = clusterIpRefusal(service);
+  const outcome = unfit ? { grants: [], refusal: unfit } : fulfil(service, kept, situation);
+  const { refusal, lack } = outcome;
+
+  // L2 ranking goes by the first address, so an unchanged set keeps its order.
+  const place = ({ address }: Grant): number => service.addresses.indexOf(address);
+  const grants = outcome.grants.every((grant) => place(grant) >= 0)
+    ? outcome.grants.toSorted((a, b) => place(a) - place(b))
+    : outcome.grants;
+  const addresses = grants.map(({ address }) => address);
+
+  let why = 'the Service now asks for another address or pool';
+  if (unfit) why = 'the Service lacks a cluster IP';
+  else if (refusal) why = 'it is being swapped with the address of another Service';
+  const losses: Loss[] = [...invalid, ...kept.map(({ address }) => ({ address, why }))];
+
+  return {
+    allocated: !refusal,
+    reason: refusal?.reason ?? 'Allocated',
+    message: messageOf({ ...outcome, grants }),
+    addresses,
+    grants,
+    losses: losses.filter(({ address }) => !addresses.includes(address)),
+    warnings: [
+      ...(lack
+        ? [{ reason: 'AdditionalAssignFailed', message: `It has no second address. ${lack.message}` }]
+        : []),
+      ...grants.flatMap((grant) => addressWarnings(service, grant, situation)),
+      ...annotationWarnings(service.annotations),
+    ],
+    shortages: (refusal ?? lack)?.shortages ?? [],
+  };
+}

@@ -1,0 +1,119 @@
+import type { ServicePort, ServiceView } from '../../api/service.ts';
+import { type Family, familyOf, type Ip } from '../../net/ip.ts';
+import { compareText } from '../../runtime/words.ts';
+import { sharingKeyOf } from './requests.ts';
+import { sameSharingTerms } from './sharing.ts';
+
+export interface Claim {
+  readonly service: ServiceView;
+  /** Addresses on their way into its status. They are as much its own as those that have arrived. */
+  readonly reserved: readonly Ip[];
+  /** Rises when an edit may have caused a clash, so that the Service that was edited is the one to yield. */
+  readonly edit: number;
+}
+
+/** The addresses of one family that are held under one sharing key. */
+interface SharingGroup {
+  readonly addresses: Map<Ip, number>;
+  readonly portUses: Map<string, number>;
+}
+
+const NONE: readonly never[] = [];
+
+export function addressesOf(claim: Claim | undefined): readonly Ip[] {
+  return claim ? [...new Set([...claim.service.addresses, ...claim.reserved])] : NONE;
+}
+
+/** Those with the better right to a disputed address come first. */
+export function bySeniority(a: Claim, b: Claim): number {
+  return (
+    a.edit - b.edit ||
+    a.service.createdAtMs - b.service.createdAtMs ||
+    compareText(a.service.key, b.service.key)
+  );
+}
+
+function portName({ port, protocol }: ServicePort): string {
+  return `${port}/${protocol}`;
+}
+
+function tally<Key>(counts: Map<Key, number>, key: Key, step: number): void {
+  const count = (counts.get(key) ?? 0) + step;
+  if (count === 0) counts.delete(key);
+  else counts.set(key, count);
+}
+
+/** Who holds which address. The claims are the record; the other maps are indexes of it. */
+export class Ledger {
+  readonly #claims = new Map<string, Claim>();
+  readonly #holders = new Map<Ip, readonly Claim[]>();
+  readonly #groups = new Map<string, SharingGroup>();
+  #edits = 0;
+
+  claimOf(key: string): Claim | undefined {
+    return this.#claims.get(key);
+  }
+
+  claims(): Iterable<Claim> {
+    return this.#claims.values();
+  }
+
+  holdersOf(address: Ip): readonly Claim[] {
+    return this.#holders.get(address) ?? NONE;
+  }
+
+  heldAddresses(): Iterable<Ip> {
+    return this.#holders.keys();
+  }
+
+  /** Addresses held under this Service's sharing key, unless one of its ports is in use on all of them. */
+  sharingCandidates(service: ServiceView, family: Family): Iterable<Ip> {
+    const group = this.#groups.get(`${family}${sharingKeyOf(service)}`);
+    if (!group) return NONE;
+    const full = service.ports.some(
+      (port) => (group.portUses.get(portName(port)) ?? 0) >= group.addresses.size,
+    );
+    return full ? NONE : group.addresses.keys();
+  }
+
+  record(service: ServiceView, reserved: readonly Ip[]): void {
+    const before = this.#claims.get(service.key);
+    const had = addressesOf(before);
+    const edited =
+      before !== undefined &&
+      before.service !== service &&
+      (service.addresses.some((address) => !had.includes(address)) ||
+        !sameSharingTerms(before.service, service));
+    // A newcomer to an address never outranks those who have it.
+    const joins = had.length === 0 && reserved.length > 0;
+    const edit = edited || joins ? ++this.#edits : (before?.edit ?? this.#edits);
+    const claim = { service, reserved: reserved.length > 0 ? reserved : NONE, edit };
+    if (before) this.#index(before, -1);
+    this.#claims.set(service.key, claim);
+    this.#index(claim, 1);
+  }
+
+  remove(key: string): void {
+    const claim = this.#claims.get(key);
+    if (claim) this.#index(claim, -1);
+    this.#claims.delete(key);
+  }
+
+  #index(claim: Claim, step: 1 | -1): void {
+    const sharingKey = claim.service.ours ? sharingKeyOf(claim.service) : '';
+    for (const address of addressesOf(claim)) {
+      const known = this.holdersOf(address);
+      const holders = step === 1 ? known.concat(claim) : known.filter((holder) => holder !== claim);
+      if (holders.length === 0) this.#holders.delete(address);
+      else this.#holders.set(address, holders);
+      if (sharingKey === '') continue;
+
+      const name = `${familyOf(address)}${sharingKey}`;
+      const group = this.#groups.get(name) ?? { addresses: new Map(), portUses: new Map() };
+      tally(group.addresses, address, step);
+      for (const port of claim.service.ports) tally(group.portUses, portName(port), step);
+      if (group.addresses.size === 0) this.#groups.delete(name);
+      else this.#groups.set(name, group);
+    }
+  }
+}

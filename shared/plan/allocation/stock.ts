@@ -1,0 +1,145 @@
+import type { Pool } from '../../config/model.ts';
+import { poolOf } from '../../config/pool.ts';
+import { type Family, familyOf, type Ip } from '../../net/ip.ts';
+import type { AllocationInputs } from './decision.ts';
+import { FreeList } from './free-list.ts';
+import type { Ledger } from './ledger.ts';
+
+/** How long a freed address rests, so that DNS records and caches that name it do not reach a stranger. */
+export const REST_MS = 10 * 60_000;
+const MAX_REMEMBERED = 20_000;
+
+interface Shelf {
+  readonly free: FreeList;
+  /** Longest at rest first. */
+  readonly resting: Set<Ip>;
+  held: number;
+}
+
+/** Drops entries from the front of a map that is in order of expiry. */
+function expire<Key>(
+  entries: Map<Key, { readonly untilMs: number }>,
+  nowMs: number,
+  dropped?: (key: Key) => void,
+): void {
+  for (const [key, { untilMs }] of entries) {
+    if (untilMs > nowMs && entries.size <= MAX_REMEMBERED) return;
+    entries.delete(key);
+    dropped?.(key);
+  }
+}
+
+/** The addresses that nobody holds: which come next, which rest, and who had them. */
+export class Stock {
+  readonly #ledger: Ledger;
+  #inputs: AllocationInputs;
+  #shelves = new Map<string, Shelf>();
+  readonly #resting = new Map<Ip, { readonly untilMs: number }>();
+  readonly #former = new Map<string, { readonly untilMs: number; readonly addresses: readonly Ip[] }>();
+
+  constructor(ledger: Ledger, inputs: AllocationInputs) {
+    this.#ledger = ledger;
+    this.#inputs = inputs;
+  }
+
+  configure(inputs: AllocationInputs): void {
+    const before = this.#inputs;
+    this.#inputs = inputs;
+    if (inputs.config.pools === before.config.pools) {
+      for (const address of [...before.nodeAddresses.keys(), ...before.foreignAddresses.keys()]) {
+        this.#shelfOf(address)?.free.restore(address);
+      }
+      return;
+    }
+    this.#shelves = new Map();
+    for (const address of this.#resting.keys()) this.#shelfOf(address)?.resting.add(address);
+    for (const address of this.#ledger.heldAddresses()) this.#count(address, 1);
+  }
+
+  /** Whether a node or another host uses the address, so that it is given only on request. */
+  isOccupied(address: Ip): boolean {
+    return this.#inputs.nodeAddresses.has(address) || this.#inputs.foreignAddresses.has(address);
+  }
+
+  /** An address got its first holder. */
+  take(address: Ip): void {
+    this.#count(address, 1);
+    if (this.#resting.delete(address)) this.#shelfOf(address)?.resting.delete(address);
+  }
+
+  /** An address lost its last holder. One that was never published needs no rest. */
+  putBack(address: Ip, published: boolean, nowMs: number): void {
+    this.#count(address, -1);
+    const shelf = this.#shelfOf(address);
+    if (published && shelf) {
+      this.#resting.set(address, { untilMs: nowMs + REST_MS });
+      shelf.resting.add(address);
+    } else {
+      shelf?.free.restore(address);
+    }
+  }
+
+  remember(key: string, addresses: readonly Ip[], nowMs: number): void {
+    this.#former.delete(key);
+    this.#former.set(key, { untilMs: nowMs + REST_MS, addresses });
+  }
+
+  /** What a Service of this name gave up lately. */
+  formerAddresses(key: string): readonly Ip[] {
+    return this.#former.get(key)?.addresses ?? [];
+  }
+
+  advanceTo(nowMs: number): void {
+    expire(this.#former, nowMs);
+    expire(this.#resting, nowMs, (address) => {
+      const shelf = this.#shelfOf(address);
+      shelf?.resting.delete(address);
+      shelf?.free.restore(address);
+    });
+  }
+
+  /** The next `count` addresses to give out. Resting ones come last. */
+  upcoming(pool: Pool, family: Family, count: number): Ip[] {
+    const { free, resting } = this.#shelf(pool, family);
+    const found = free.peek(count);
+    if (found.length === count) return found;
+    for (const address of resting) {
+      if (!this.isOccupied(address) && found.push(address) === count) break;
+    }
+    return found;
+  }
+
+  isResting(address: Ip): boolean {
+    return this.#resting.has(address);
+  }
+
+  positionOf(pool: Pool, address: Ip): bigint {
+    return this.#shelf(pool, familyOf(address)).free.positionOf(address);
+  }
+
+  heldCount(pool: Pool, family: Family): number {
+    return this.#shelf(pool, family).held;
+  }
+
+  #count(address: Ip, step: number): void {
+    const shelf = this.#shelfOf(address);
+    if (shelf) shelf.held += step;
+  }
+
+  #shelfOf(address: Ip): Shelf | undefined {
+    const pool = poolOf(this.#inputs.config.pools, address);
+    return pool && this.#shelf(pool, familyOf(address));
+  }
+
+  #shelf(pool: Pool, family: Family): Shelf {
+    const name = `${family}${pool.name}`;
+    let shelf = this.#shelves.get(name);
+    if (!shelf) {
+      const isAvailable = (address: Ip): boolean =>
+        this.#ledger.holdersOf(address).length === 0 && !this.isResting(address) && !this.isOccupied(address);
+      shelf = { free: new FreeList(pool, family, isAvailable), resting: new Set(), held: 0 };
+      this.#shelves.set(name, shelf);
+    }
+    return shelf;
+  }
+}
