@@ -6,7 +6,3 @@ version: 0.1.0
 appVersion: 0.1.0
 kubeVersion: ">=1.26.0-0"
 keywords: [load-balancer, metallb, bgp, bfd, arp, ndp]
-dependencies:
-  - name: crds
-    version: 0.1.0
-    condition: crds.enabled

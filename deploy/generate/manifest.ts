@@ -16,7 +16,7 @@ const NAMESPACE = {
 
 /** Everything that `kubectl apply` needs. Helm versions differ only in the lines dropped here. */
 export function manifest(): string {
-  const documents = renderChart({ plainNames: true }, ['--include-crds'])
+  const documents = renderChart({ plainNames: true })
     .replace(/^#.*\n/gm, '')
     .split(/^---$/m)
     .map((document) => `${document.trim()}\n`)

@@ -104,7 +104,7 @@ export function valuesSchema(alertKeys: readonly string[]): object {
     plainNames: flag,
     loadBalancerClass: text,
     pools: z.array(pool),
-    crds: section({ enabled: flag, validationFailurePolicy: z.enum(['Fail', 'Ignore']), global: passed }),
+    crds: section({ enabled: flag, validationFailurePolicy: z.enum(['Fail', 'Ignore']) }),
     rbac: section({ create: flag }),
     admissionPolicy: section({ configuration: flag, speakerWrites: flag }),
     controller: section({

@@ -8,1347 +8,6 @@ metadata:
     pod-security.kubernetes.io/audit: privileged
     pod-security.kubernetes.io/warn: privileged
 ---
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: bfdprofiles.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: BFDProfile
-    listKind: BFDProfileList
-    plural: bfdprofiles
-    singular: bfdprofile
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Transmit ms
-          jsonPath: .spec.transmitInterval
-          type: integer
-        - name: Receive ms
-          jsonPath: .spec.receiveInterval
-          type: integer
-        - name: Multiplier
-          jsonPath: .spec.detectMultiplier
-          type: integer
-        - name: Passive
-          jsonPath: .spec.passiveMode
-          type: boolean
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: BFD timers, for the BGPPeers that name this profile.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                receiveInterval:
-                  description: The shortest gap between received packets, in ms; 300 if unset.
-                  type: integer
-                  minimum: 10
-                  maximum: 60000
-                  format: int32
-                transmitInterval:
-                  description: The shortest gap between sent packets, in ms; 300 if unset.
-                  type: integer
-                  minimum: 10
-                  maximum: 60000
-                  format: int32
-                detectMultiplier:
-                  description: How many of our packets the router may miss before it ends the session; 3 if unset.
-                  type: integer
-                  minimum: 2
-                  maximum: 255
-                  format: int32
-                echoMode:
-                  description: Accepted, but the session runs in asynchronous mode.
-                  type: boolean
-                echoInterval:
-                  description: Accepted, and unused in asynchronous mode.
-                  type: integer
-                  minimum: 10
-                  maximum: 60000
-                  format: int32
-                passiveMode:
-                  description: Sends nothing until the router has.
-                  type: boolean
-                minimumTtl:
-                  description: Multihop packets with a lower TTL are dropped.
-                  type: integer
-                  minimum: 1
-                  maximum: 254
-                  format: int32
-            status:
-              description: Unused.
-              type: object
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: bgpadvertisements.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: BGPAdvertisement
-    listKind: BGPAdvertisementList
-    plural: bgpadvertisements
-    singular: bgpadvertisement
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Pools
-          jsonPath: .spec.ipAddressPools
-          type: string
-        - name: Pool Selectors
-          jsonPath: .spec.ipAddressPoolSelectors
-          type: string
-        - name: Peers
-          jsonPath: .spec.peers
-          type: string
-        - name: Communities
-          jsonPath: .spec.communities
-          type: string
-          priority: 1
-        - name: Local Pref
-          jsonPath: .spec.localPref
-          type: integer
-          priority: 1
-        - name: Node Selectors
-          jsonPath: .spec.nodeSelectors
-          type: string
-          priority: 1
-        - name: Service Selectors
-          jsonPath: .spec.serviceSelectors
-          type: string
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Has the nodes send their BGP peers a route to each address in use from the chosen pools.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                ipAddressPools:
-                  description: Pools to announce, by name. With neither names nor selectors, every pool is announced.
-                  type: array
-                  items:
-                    type: string
-                ipAddressPoolSelectors:
-                  description: Further pools to announce, by label.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                nodeSelectors:
-                  description: Nodes that may announce. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                serviceSelectors:
-                  description: Services to announce. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                aggregationLength:
-                  default: 32
-                  description: Prefix length of IPv4 routes, up to 32.
-                  type: integer
-                  minimum: 1
-                  format: int32
-                aggregationLengthV6:
-                  default: 128
-                  description: Prefix length of IPv6 routes, up to 128.
-                  type: integer
-                  format: int32
-                localPref:
-                  description: LOCAL_PREF sent to iBGP peers; 100 when 0 or unset.
-                  type: integer
-                  format: int64
-                communities:
-                  description: Each is 64512:100, large:64512:1:2, or a name defined by a Community object.
-                  type: array
-                  items:
-                    type: string
-                peers:
-                  description: BGPPeers that receive the routes, by name. Empty means all.
-                  type: array
-                  items:
-                    type: string
-              x-kubernetes-validations:
-                - rule: "!has(self.serviceSelectors) || size(self.serviceSelectors) == 0 || (self.aggregationLength == 32 && self.aggregationLengthV6 == 128)"
-                  message: "an aggregate would also cover Services that are not selected: remove serviceSelectors or the aggregation lengths"
-            status:
-              description: Unused.
-              type: object
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: bgppeers.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: BGPPeer
-    listKind: BGPPeerList
-    plural: bgppeers
-    singular: bgppeer
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: false
-      deprecated: true
-      deprecationWarning: write this BGPPeer as metallb.io/v1beta2; no field needs to change
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Address
-          jsonPath: .spec.peerAddress
-          type: string
-        - name: Interface
-          jsonPath: .spec.interface
-          type: string
-        - name: Peer ASN
-          jsonPath: .spec.peerASN
-          type: integer
-        - name: My ASN
-          jsonPath: .spec.myASN
-          type: integer
-        - name: BFD Profile
-          jsonPath: .spec.bfdProfile
-          type: string
-        - name: Multihop
-          jsonPath: .spec.ebgpMultiHop
-          type: boolean
-          priority: 1
-        - name: VRF
-          jsonPath: .spec.vrf
-          type: string
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: A router that the nodes open BGP sessions to.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                myASN:
-                  type: integer
-                  minimum: 0
-                  maximum: 4294967295
-                  format: int64
-                  description: The AS number of the nodes.
-                peerASN:
-                  description: The AS number of the router. Give this or dynamicASN.
-                  type: integer
-                  minimum: 0
-                  maximum: 4294967295
-                  format: int64
-                peerAddress:
-                  description: The address of the router. Give this or interface.
-                  type: string
-                sourceAddress:
-                  description: The local address to connect from.
-                  type: string
-                routerID:
-                  description: The BGP identifier, as an IPv4 address. Chosen per node if unset.
-                  type: string
-                holdTime:
-                  description: A duration of 3s or more; 90s if unset. 0s turns the timer off.
-                  type: string
-                keepaliveTime:
-                  description: A duration; a third of holdTime if unset or 0s.
-                  type: string
-                nodeSelectors:
-                  description: Nodes that open this session. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                password:
-                  description: The TCP-MD5 key. passwordSecret keeps it out of this object.
-                  type: string
-                bfdProfile:
-                  description: Turns BFD on, with the settings of this BFDProfile.
-                  type: string
-                ebgpMultiHop:
-                  description: The eBGP router is more than one hop away.
-                  type: boolean
-                peerPort:
-                  type: integer
-                  minimum: 0
-                  maximum: 16384
-                  description: The router's TCP port.
-              required:
-                - myASN
-              x-kubernetes-preserve-unknown-fields: true
-            status:
-              description: Unused.
-              type: object
-    - name: v1beta2
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Address
-          jsonPath: .spec.peerAddress
-          type: string
-        - name: Interface
-          jsonPath: .spec.interface
-          type: string
-        - name: Peer ASN
-          jsonPath: .spec.peerASN
-          type: integer
-        - name: My ASN
-          jsonPath: .spec.myASN
-          type: integer
-        - name: BFD Profile
-          jsonPath: .spec.bfdProfile
-          type: string
-        - name: Multihop
-          jsonPath: .spec.ebgpMultiHop
-          type: boolean
-          priority: 1
-        - name: VRF
-          jsonPath: .spec.vrf
-          type: string
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: A router that the nodes open BGP sessions to.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                myASN:
-                  type: integer
-                  minimum: 0
-                  maximum: 4294967295
-                  format: int64
-                  description: The AS number of the nodes.
-                peerASN:
-                  description: The AS number of the router. Give this or dynamicASN.
-                  type: integer
-                  minimum: 0
-                  maximum: 4294967295
-                  format: int64
-                peerAddress:
-                  description: The address of the router. Give this or interface.
-                  type: string
-                sourceAddress:
-                  description: The local address to connect from.
-                  type: string
-                routerID:
-                  description: The BGP identifier, as an IPv4 address. Chosen per node if unset.
-                  type: string
-                holdTime:
-                  description: A duration of 3s or more; 90s if unset. 0s turns the timer off.
-                  type: string
-                keepaliveTime:
-                  description: A duration; a third of holdTime if unset or 0s.
-                  type: string
-                nodeSelectors:
-                  description: Nodes that open this session. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                password:
-                  description: The TCP-MD5 key. passwordSecret keeps it out of this object.
-                  type: string
-                bfdProfile:
-                  description: Turns BFD on, with the settings of this BFDProfile.
-                  type: string
-                ebgpMultiHop:
-                  description: The eBGP router is more than one hop away.
-                  type: boolean
-                peerPort:
-                  default: 179
-                  type: integer
-                  minimum: 1
-                  maximum: 16384
-                  description: The router's TCP port.
-                dynamicASN:
-                  description: "In place of peerASN: accept our own AS (internal) or any other (external)."
-                  type: string
-                  enum:
-                    - internal
-                    - external
-                localASN:
-                  description: The AS number that this router sees in place of myASN.
-                  type: integer
-                  minimum: 1
-                  maximum: 4294967295
-                  format: int64
-                interface:
-                  description: "In place of peerAddress: peer unnumbered over this interface."
-                  type: string
-                connectTime:
-                  description: A fixed wait between connection attempts. If unset, the wait grows.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: duration(self) >= duration('1s') && duration(self) <= duration('65535s') && duration(self).getMilliseconds() % 1000 == 0
-                      message: must be a whole number of seconds from 1s to 65535s
-                passwordSecret:
-                  description: 'In place of password: the Secret whose "password" is the TCP-MD5 key.'
-                  type: object
-                  properties:
-                    name:
-                      description: A Secret of type kubernetes.io/basic-auth.
-                      type: string
-                    namespace:
-                      description: "Ignored: the Secret is read from Hailer's namespace."
-                      type: string
-                  x-kubernetes-map-type: atomic
-                enableGracefulRestart:
-                  description: Asks the router to keep our routes while a speaker restarts (RFC 4724).
-                  type: boolean
-                vrf:
-                  description: The VRF device that the session is bound to.
-                  type: string
-                dualStackAddressFamily:
-                  default: false
-                  description: Sends IPv4 and IPv6 routes over this one session.
-                  type: boolean
-                disableMP:
-                  default: false
-                  description: Has no effect.
-                  type: boolean
-              required:
-                - myASN
-            status:
-              description: Unused.
-              type: object
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: communities.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: Community
-    listKind: CommunityList
-    plural: communities
-    singular: community
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Communities
-          jsonPath: .spec.communities
-          type: string
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Names for BGP communities, for use in BGPAdvertisements.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                communities:
-                  description: Each name may be defined once, across all Community objects.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      name:
-                        description: What BGPAdvertisements call it.
-                        type: string
-                      value:
-                        description: 64512:100 or large:64512:1:2.
-                        type: string
-            status:
-              description: Unused.
-              type: object
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: configurationstates.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: ConfigurationState
-    listKind: ConfigurationStateList
-    plural: configurationstates
-    singular: configurationstate
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Result
-          jsonPath: .status.result
-          type: string
-        - name: Errors
-          jsonPath: .status.errorSummary
-          type: string
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: What the controller, or one speaker, makes of the configuration.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            status:
-              description: Written by Hailer.
-              type: object
-              properties:
-                result:
-                  description: Invalid while any object has an error.
-                  type: string
-                  enum:
-                    - Valid
-                    - Invalid
-                    - Unknown
-                errorSummary:
-                  description: The errors, one a line.
-                  type: string
-                conditions:
-                  description: The checks behind the result.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      type:
-                        type: string
-                        maxLength: 316
-                        description: What was checked.
-                      status:
-                        type: string
-                        enum:
-                          - "True"
-                          - "False"
-                          - Unknown
-                        description: Whether it holds.
-                      reason:
-                        type: string
-                        minLength: 1
-                        maxLength: 1024
-                        description: The cause, as one word for programs.
-                      message:
-                        type: string
-                        maxLength: 32768
-                        description: The cause, for people.
-                      lastTransitionTime:
-                        type: string
-                        format: date-time
-                        description: When the status last changed.
-                      observedGeneration:
-                        description: The generation that was checked.
-                        type: integer
-                        minimum: 0
-                        format: int64
-                    required:
-                      - type
-                      - status
-                      - reason
-                      - message
-                      - lastTransitionTime
-                  x-kubernetes-list-type: map
-                  x-kubernetes-list-map-keys:
-                    - type
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: ipaddresspools.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: IPAddressPool
-    listKind: IPAddressPoolList
-    plural: ipaddresspools
-    singular: ipaddresspool
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Addresses
-          jsonPath: .spec.addresses
-          type: string
-        - name: Auto Assign
-          jsonPath: .spec.autoAssign
-          type: boolean
-        - name: IPv4 Used
-          jsonPath: .status.assignedIPv4
-          type: integer
-        - name: IPv4 Free
-          jsonPath: .status.availableIPv4
-          type: integer
-        - name: IPv6 Used
-          jsonPath: .status.assignedIPv6
-          type: integer
-        - name: IPv6 Free
-          jsonPath: .status.availableIPv6
-          type: integer
-          priority: 1
-        - name: Priority
-          jsonPath: .spec.serviceAllocation.priority
-          type: integer
-          priority: 1
-        - name: Avoid Buggy IPs
-          jsonPath: .spec.avoidBuggyIPs
-          type: boolean
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Addresses that LoadBalancer Services may be given. An advertisement makes them reachable.
-          type: object
-          required:
-            - spec
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              type: object
-              properties:
-                addresses:
-                  type: array
-                  items:
-                    type: string
-                  description: Prefixes (10.0.0.0/24), ranges (10.0.0.10-10.0.0.20) or single addresses, IPv4 or IPv6, used in this order.
-                autoAssign:
-                  default: true
-                  description: When false, only a Service that asks for this pool or one of its addresses gets one.
-                  type: boolean
-                avoidBuggyIPs:
-                  default: false
-                  description: Leaves out IPv4 addresses that end in .0 or .255.
-                  type: boolean
-                serviceAllocation:
-                  description: Reserves the pool for some Services, which try it before the pools that are open to all.
-                  type: object
-                  properties:
-                    priority:
-                      description: Among matching pools 1 is tried first, and 0 or unset last.
-                      type: integer
-                    namespaces:
-                      description: Namespaces that may use the pool, by name.
-                      type: array
-                      items:
-                        type: string
-                    namespaceSelectors:
-                      description: Further namespaces that may use it, by label.
-                      type: array
-                      items:
-                        type: object
-                        properties:
-                          matchExpressions:
-                            description: Tests that must all pass.
-                            type: array
-                            items:
-                              type: object
-                              properties:
-                                key:
-                                  type: string
-                                  description: A label key.
-                                operator:
-                                  type: string
-                                  description: In, NotIn, Exists or DoesNotExist.
-                                values:
-                                  description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                                  type: array
-                                  items:
-                                    type: string
-                                  x-kubernetes-list-type: atomic
-                              required:
-                                - key
-                                - operator
-                            x-kubernetes-list-type: atomic
-                          matchLabels:
-                            description: Labels that must all be present.
-                            type: object
-                            additionalProperties:
-                              type: string
-                        x-kubernetes-map-type: atomic
-                    serviceSelectors:
-                      description: A Service must also match one of these, if any.
-                      type: array
-                      items:
-                        type: object
-                        properties:
-                          matchExpressions:
-                            description: Tests that must all pass.
-                            type: array
-                            items:
-                              type: object
-                              properties:
-                                key:
-                                  type: string
-                                  description: A label key.
-                                operator:
-                                  type: string
-                                  description: In, NotIn, Exists or DoesNotExist.
-                                values:
-                                  description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                                  type: array
-                                  items:
-                                    type: string
-                                  x-kubernetes-list-type: atomic
-                              required:
-                                - key
-                                - operator
-                            x-kubernetes-list-type: atomic
-                          matchLabels:
-                            description: Labels that must all be present.
-                            type: object
-                            additionalProperties:
-                              type: string
-                        x-kubernetes-map-type: atomic
-              required:
-                - addresses
-              description: The settings.
-            status:
-              description: Written by Hailer.
-              type: object
-              properties:
-                assignedIPv4:
-                  type: integer
-                  format: int64
-                  description: IPv4 addresses that Services hold.
-                assignedIPv6:
-                  type: integer
-                  format: int64
-                  description: IPv6 addresses that Services hold.
-                availableIPv4:
-                  type: integer
-                  format: int64
-                  description: IPv4 addresses still free.
-                availableIPv6:
-                  type: integer
-                  format: int64
-                  description: IPv6 addresses still free.
-              required:
-                - assignedIPv4
-                - assignedIPv6
-                - availableIPv4
-                - availableIPv6
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: l2advertisements.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: L2Advertisement
-    listKind: L2AdvertisementList
-    plural: l2advertisements
-    singular: l2advertisement
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Pools
-          jsonPath: .spec.ipAddressPools
-          type: string
-        - name: Pool Selectors
-          jsonPath: .spec.ipAddressPoolSelectors
-          type: string
-        - name: Interfaces
-          jsonPath: .spec.interfaces
-          type: string
-        - name: Node Selectors
-          jsonPath: .spec.nodeSelectors
-          type: string
-          priority: 1
-        - name: Service Selectors
-          jsonPath: .spec.serviceSelectors
-          type: string
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Has one node answer ARP or NDP for each address in use from the chosen pools.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: The settings.
-              type: object
-              properties:
-                ipAddressPools:
-                  description: Pools to announce, by name. With neither names nor selectors, every pool is announced.
-                  type: array
-                  items:
-                    type: string
-                ipAddressPoolSelectors:
-                  description: Further pools to announce, by label.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                nodeSelectors:
-                  description: Nodes that may announce. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                serviceSelectors:
-                  description: Services to announce. Empty means all.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      matchExpressions:
-                        description: Tests that must all pass.
-                        type: array
-                        items:
-                          type: object
-                          properties:
-                            key:
-                              type: string
-                              description: A label key.
-                            operator:
-                              type: string
-                              description: In, NotIn, Exists or DoesNotExist.
-                            values:
-                              description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                              type: array
-                              items:
-                                type: string
-                              x-kubernetes-list-type: atomic
-                          required:
-                            - key
-                            - operator
-                        x-kubernetes-list-type: atomic
-                      matchLabels:
-                        description: Labels that must all be present.
-                        type: object
-                        additionalProperties:
-                          type: string
-                    x-kubernetes-map-type: atomic
-                interfaces:
-                  description: Exact names of the interfaces that answer. Empty means all.
-                  type: array
-                  items:
-                    type: string
-                preferredNodeSelectors:
-                  description: Of the nodes that may announce an address, one with the highest score does.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      weight:
-                        type: integer
-                        minimum: 1
-                        maximum: 100
-                        format: int32
-                        description: Added to the score of each node that matches.
-                      preference:
-                        type: object
-                        properties:
-                          matchExpressions:
-                            description: Tests that must all pass.
-                            type: array
-                            items:
-                              type: object
-                              properties:
-                                key:
-                                  type: string
-                                  description: A label key.
-                                operator:
-                                  type: string
-                                  description: In, NotIn, Exists or DoesNotExist.
-                                values:
-                                  description: At least one for In and NotIn; none for Exists and DoesNotExist.
-                                  type: array
-                                  items:
-                                    type: string
-                                  x-kubernetes-list-type: atomic
-                              required:
-                                - key
-                                - operator
-                            x-kubernetes-list-type: atomic
-                          matchLabels:
-                            description: Labels that must all be present.
-                            type: object
-                            additionalProperties:
-                              type: string
-                        x-kubernetes-map-type: atomic
-                        description: The nodes that earn the weight.
-                    required:
-                      - weight
-                      - preference
-            status:
-              description: Unused.
-              type: object
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: servicebgpstatuses.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: ServiceBGPStatus
-    listKind: ServiceBGPStatusList
-    plural: servicebgpstatuses
-    singular: servicebgpstatus
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Node
-          jsonPath: .status.node
-          type: string
-        - name: Service
-          jsonPath: .status.serviceName
-          type: string
-        - name: Service Namespace
-          jsonPath: .status.serviceNamespace
-          type: string
-        - name: Peers
-          jsonPath: .status.peers
-          type: string
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Records that a node advertises a Service's addresses over BGP.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: Unused.
-              type: object
-            status:
-              description: Written by Hailer.
-              type: object
-              properties:
-                node:
-                  description: The node that announces.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                serviceName:
-                  description: The Service's name.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                serviceNamespace:
-                  description: The Service's namespace.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                peers:
-                  description: The BGPPeers that the routes are meant for, whether up or not.
-                  type: array
-                  items:
-                    type: string
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: servicel2statuses.metallb.io
-spec:
-  group: metallb.io
-  names:
-    kind: ServiceL2Status
-    listKind: ServiceL2StatusList
-    plural: servicel2statuses
-    singular: servicel2status
-  scope: Namespaced
-  conversion:
-    strategy: None
-  versions:
-    - name: v1beta1
-      served: true
-      storage: true
-      subresources:
-        status: {}
-      additionalPrinterColumns:
-        - name: Node
-          jsonPath: .status.node
-          type: string
-        - name: Service
-          jsonPath: .status.serviceName
-          type: string
-        - name: Service Namespace
-          jsonPath: .status.serviceNamespace
-          type: string
-        - name: Interfaces
-          jsonPath: .status.interfaces
-          type: string
-          priority: 1
-        - name: Age
-          jsonPath: .metadata.creationTimestamp
-          type: date
-      schema:
-        openAPIV3Schema:
-          description: Records which node answers ARP or NDP for a Service's addresses.
-          type: object
-          properties:
-            apiVersion:
-              type: string
-            kind:
-              type: string
-            metadata:
-              type: object
-            spec:
-              description: Unused.
-              type: object
-            status:
-              description: Written by Hailer.
-              type: object
-              properties:
-                node:
-                  description: The node that announces.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                serviceName:
-                  description: The Service's name.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                serviceNamespace:
-                  description: The Service's namespace.
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: self == oldSelf
-                      message: cannot change once it is set
-                interfaces:
-                  description: The interfaces that answer. Absent when all do.
-                  type: array
-                  items:
-                    type: object
-                    properties:
-                      name:
-                        description: The interface's name.
-                        type: string
----
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -1390,6 +49,1408 @@ data:
     - ^(docker|cbr|virbr|cni|lxc|veth)
     - ^(cali|tunl|flannel)
     - ^(dummy|kube-ipvs|nodelocaldns)
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: bfdprofiles.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: BFDProfile
+    listKind: BFDProfileList
+    plural: bfdprofiles
+    singular: bfdprofile
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.transmitInterval
+      name: Transmit ms
+      type: integer
+    - jsonPath: .spec.receiveInterval
+      name: Receive ms
+      type: integer
+    - jsonPath: .spec.detectMultiplier
+      name: Multiplier
+      type: integer
+    - jsonPath: .spec.passiveMode
+      name: Passive
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: BFD timers, for the BGPPeers that name this profile.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              detectMultiplier:
+                description: How many of our packets the router may miss before it
+                  ends the session; 3 if unset.
+                format: int32
+                maximum: 255
+                minimum: 2
+                type: integer
+              echoInterval:
+                description: Accepted, and unused in asynchronous mode.
+                format: int32
+                maximum: 60000
+                minimum: 10
+                type: integer
+              echoMode:
+                description: Accepted, but the session runs in asynchronous mode.
+                type: boolean
+              minimumTtl:
+                description: Multihop packets with a lower TTL are dropped.
+                format: int32
+                maximum: 254
+                minimum: 1
+                type: integer
+              passiveMode:
+                description: Sends nothing until the router has.
+                type: boolean
+              receiveInterval:
+                description: The shortest gap between received packets, in ms; 300
+                  if unset.
+                format: int32
+                maximum: 60000
+                minimum: 10
+                type: integer
+              transmitInterval:
+                description: The shortest gap between sent packets, in ms; 300 if
+                  unset.
+                format: int32
+                maximum: 60000
+                minimum: 10
+                type: integer
+            type: object
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: bgpadvertisements.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: BGPAdvertisement
+    listKind: BGPAdvertisementList
+    plural: bgpadvertisements
+    singular: bgpadvertisement
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.ipAddressPools
+      name: Pools
+      type: string
+    - jsonPath: .spec.ipAddressPoolSelectors
+      name: Pool Selectors
+      type: string
+    - jsonPath: .spec.peers
+      name: Peers
+      type: string
+    - jsonPath: .spec.communities
+      name: Communities
+      priority: 1
+      type: string
+    - jsonPath: .spec.localPref
+      name: Local Pref
+      priority: 1
+      type: integer
+    - jsonPath: .spec.nodeSelectors
+      name: Node Selectors
+      priority: 1
+      type: string
+    - jsonPath: .spec.serviceSelectors
+      name: Service Selectors
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Has the nodes send their BGP peers a route to each address in
+          use from the chosen pools.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              aggregationLength:
+                default: 32
+                description: Prefix length of IPv4 routes, up to 32.
+                format: int32
+                minimum: 1
+                type: integer
+              aggregationLengthV6:
+                default: 128
+                description: Prefix length of IPv6 routes, up to 128.
+                format: int32
+                type: integer
+              communities:
+                description: Each is 64512:100, large:64512:1:2, or a name defined
+                  by a Community object.
+                items:
+                  type: string
+                type: array
+              ipAddressPoolSelectors:
+                description: Further pools to announce, by label.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              ipAddressPools:
+                description: Pools to announce, by name. With neither names nor selectors,
+                  every pool is announced.
+                items:
+                  type: string
+                type: array
+              localPref:
+                description: LOCAL_PREF sent to iBGP peers; 100 when 0 or unset.
+                format: int64
+                type: integer
+              nodeSelectors:
+                description: Nodes that may announce. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              peers:
+                description: BGPPeers that receive the routes, by name. Empty means
+                  all.
+                items:
+                  type: string
+                type: array
+              serviceSelectors:
+                description: Services to announce. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+            type: object
+            x-kubernetes-validations:
+            - message: 'an aggregate would also cover Services that are not selected:
+                remove serviceSelectors or the aggregation lengths'
+              rule: '!has(self.serviceSelectors) || size(self.serviceSelectors) ==
+                0 || (self.aggregationLength == 32 && self.aggregationLengthV6 ==
+                128)'
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: bgppeers.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: BGPPeer
+    listKind: BGPPeerList
+    plural: bgppeers
+    singular: bgppeer
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.peerAddress
+      name: Address
+      type: string
+    - jsonPath: .spec.interface
+      name: Interface
+      type: string
+    - jsonPath: .spec.peerASN
+      name: Peer ASN
+      type: integer
+    - jsonPath: .spec.myASN
+      name: My ASN
+      type: integer
+    - jsonPath: .spec.bfdProfile
+      name: BFD Profile
+      type: string
+    - jsonPath: .spec.ebgpMultiHop
+      name: Multihop
+      priority: 1
+      type: boolean
+    - jsonPath: .spec.vrf
+      name: VRF
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: write this BGPPeer as metallb.io/v1beta2; no field needs to
+      change
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A router that the nodes open BGP sessions to.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              bfdProfile:
+                description: Turns BFD on, with the settings of this BFDProfile.
+                type: string
+              ebgpMultiHop:
+                description: The eBGP router is more than one hop away.
+                type: boolean
+              holdTime:
+                description: A duration of 3s or more; 90s if unset. 0s turns the
+                  timer off.
+                type: string
+              keepaliveTime:
+                description: A duration; a third of holdTime if unset or 0s.
+                type: string
+              myASN:
+                description: The AS number of the nodes.
+                format: int64
+                maximum: 4294967295
+                minimum: 0
+                type: integer
+              nodeSelectors:
+                description: Nodes that open this session. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              password:
+                description: The TCP-MD5 key. passwordSecret keeps it out of this
+                  object.
+                type: string
+              peerASN:
+                description: The AS number of the router. Give this or dynamicASN.
+                format: int64
+                maximum: 4294967295
+                minimum: 0
+                type: integer
+              peerAddress:
+                description: The address of the router. Give this or interface.
+                type: string
+              peerPort:
+                description: The router's TCP port.
+                maximum: 16384
+                minimum: 0
+                type: integer
+              routerID:
+                description: The BGP identifier, as an IPv4 address. Chosen per node
+                  if unset.
+                type: string
+              sourceAddress:
+                description: The local address to connect from.
+                type: string
+            required:
+            - myASN
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.peerAddress
+      name: Address
+      type: string
+    - jsonPath: .spec.interface
+      name: Interface
+      type: string
+    - jsonPath: .spec.peerASN
+      name: Peer ASN
+      type: integer
+    - jsonPath: .spec.myASN
+      name: My ASN
+      type: integer
+    - jsonPath: .spec.bfdProfile
+      name: BFD Profile
+      type: string
+    - jsonPath: .spec.ebgpMultiHop
+      name: Multihop
+      priority: 1
+      type: boolean
+    - jsonPath: .spec.vrf
+      name: VRF
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A router that the nodes open BGP sessions to.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              bfdProfile:
+                description: Turns BFD on, with the settings of this BFDProfile.
+                type: string
+              connectTime:
+                description: A fixed wait between connection attempts. If unset, the
+                  wait grows.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a whole number of seconds from 1s to 65535s
+                  rule: duration(self) >= duration('1s') && duration(self) <= duration('65535s')
+                    && duration(self).getMilliseconds() % 1000 == 0
+              disableMP:
+                default: false
+                description: Has no effect.
+                type: boolean
+              dualStackAddressFamily:
+                default: false
+                description: Sends IPv4 and IPv6 routes over this one session.
+                type: boolean
+              dynamicASN:
+                description: 'In place of peerASN: accept our own AS (internal) or
+                  any other (external).'
+                enum:
+                - internal
+                - external
+                type: string
+              ebgpMultiHop:
+                description: The eBGP router is more than one hop away.
+                type: boolean
+              enableGracefulRestart:
+                description: Asks the router to keep our routes while a speaker restarts
+                  (RFC 4724).
+                type: boolean
+              holdTime:
+                description: A duration of 3s or more; 90s if unset. 0s turns the
+                  timer off.
+                type: string
+              interface:
+                description: 'In place of peerAddress: peer unnumbered over this interface.'
+                type: string
+              keepaliveTime:
+                description: A duration; a third of holdTime if unset or 0s.
+                type: string
+              localASN:
+                description: The AS number that this router sees in place of myASN.
+                format: int64
+                maximum: 4294967295
+                minimum: 1
+                type: integer
+              myASN:
+                description: The AS number of the nodes.
+                format: int64
+                maximum: 4294967295
+                minimum: 0
+                type: integer
+              nodeSelectors:
+                description: Nodes that open this session. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              password:
+                description: The TCP-MD5 key. passwordSecret keeps it out of this
+                  object.
+                type: string
+              passwordSecret:
+                description: 'In place of password: the Secret whose "password" is
+                  the TCP-MD5 key.'
+                properties:
+                  name:
+                    description: A Secret of type kubernetes.io/basic-auth.
+                    type: string
+                  namespace:
+                    description: 'Ignored: the Secret is read from Hailer''s namespace.'
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              peerASN:
+                description: The AS number of the router. Give this or dynamicASN.
+                format: int64
+                maximum: 4294967295
+                minimum: 0
+                type: integer
+              peerAddress:
+                description: The address of the router. Give this or interface.
+                type: string
+              peerPort:
+                default: 179
+                description: The router's TCP port.
+                maximum: 16384
+                minimum: 1
+                type: integer
+              routerID:
+                description: The BGP identifier, as an IPv4 address. Chosen per node
+                  if unset.
+                type: string
+              sourceAddress:
+                description: The local address to connect from.
+                type: string
+              vrf:
+                description: The VRF device that the session is bound to.
+                type: string
+            required:
+            - myASN
+            type: object
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: communities.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: Community
+    listKind: CommunityList
+    plural: communities
+    singular: community
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.communities
+      name: Communities
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Names for BGP communities, for use in BGPAdvertisements.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              communities:
+                description: Each name may be defined once, across all Community objects.
+                items:
+                  properties:
+                    name:
+                      description: What BGPAdvertisements call it.
+                      type: string
+                    value:
+                      description: 64512:100 or large:64512:1:2.
+                      type: string
+                  type: object
+                type: array
+            type: object
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: configurationstates.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: ConfigurationState
+    listKind: ConfigurationStateList
+    plural: configurationstates
+    singular: configurationstate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.result
+      name: Result
+      type: string
+    - jsonPath: .status.errorSummary
+      name: Errors
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: What the controller, or one speaker, makes of the configuration.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          status:
+            description: Written by Hailer.
+            properties:
+              conditions:
+                description: The checks behind the result.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: The generation that was checked.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: The cause, as one word for programs.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: What was checked.
+                      maxLength: 316
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              errorSummary:
+                description: The errors, one a line.
+                type: string
+              result:
+                description: Invalid while any object has an error.
+                enum:
+                - Valid
+                - Invalid
+                - Unknown
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: ipaddresspools.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: IPAddressPool
+    listKind: IPAddressPoolList
+    plural: ipaddresspools
+    singular: ipaddresspool
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.addresses
+      name: Addresses
+      type: string
+    - jsonPath: .spec.autoAssign
+      name: Auto Assign
+      type: boolean
+    - jsonPath: .status.assignedIPv4
+      name: IPv4 Used
+      type: integer
+    - jsonPath: .status.availableIPv4
+      name: IPv4 Free
+      type: integer
+    - jsonPath: .status.assignedIPv6
+      name: IPv6 Used
+      type: integer
+    - jsonPath: .status.availableIPv6
+      name: IPv6 Free
+      priority: 1
+      type: integer
+    - jsonPath: .spec.serviceAllocation.priority
+      name: Priority
+      priority: 1
+      type: integer
+    - jsonPath: .spec.avoidBuggyIPs
+      name: Avoid Buggy IPs
+      priority: 1
+      type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Addresses that LoadBalancer Services may be given. An advertisement
+          makes them reachable.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              addresses:
+                description: Prefixes (10.0.0.0/24), ranges (10.0.0.10-10.0.0.20)
+                  or single addresses, IPv4 or IPv6, used in this order.
+                items:
+                  type: string
+                type: array
+              autoAssign:
+                default: true
+                description: When false, only a Service that asks for this pool or
+                  one of its addresses gets one.
+                type: boolean
+              avoidBuggyIPs:
+                default: false
+                description: Leaves out IPv4 addresses that end in .0 or .255.
+                type: boolean
+              serviceAllocation:
+                description: Reserves the pool for some Services, which try it before
+                  the pools that are open to all.
+                properties:
+                  namespaceSelectors:
+                    description: Further namespaces that may use it, by label.
+                    items:
+                      properties:
+                        matchExpressions:
+                          description: Tests that must all pass.
+                          items:
+                            properties:
+                              key:
+                                description: A label key.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist.
+                                type: string
+                              values:
+                                description: At least one for In and NotIn; none for
+                                  Exists and DoesNotExist.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be present.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                  namespaces:
+                    description: Namespaces that may use the pool, by name.
+                    items:
+                      type: string
+                    type: array
+                  priority:
+                    description: Among matching pools 1 is tried first, and 0 or unset
+                      last.
+                    type: integer
+                  serviceSelectors:
+                    description: A Service must also match one of these, if any.
+                    items:
+                      properties:
+                        matchExpressions:
+                          description: Tests that must all pass.
+                          items:
+                            properties:
+                              key:
+                                description: A label key.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist.
+                                type: string
+                              values:
+                                description: At least one for In and NotIn; none for
+                                  Exists and DoesNotExist.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be present.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    type: array
+                type: object
+            required:
+            - addresses
+            type: object
+          status:
+            description: Written by Hailer.
+            properties:
+              assignedIPv4:
+                description: IPv4 addresses that Services hold.
+                format: int64
+                type: integer
+              assignedIPv6:
+                description: IPv6 addresses that Services hold.
+                format: int64
+                type: integer
+              availableIPv4:
+                description: IPv4 addresses still free.
+                format: int64
+                type: integer
+              availableIPv6:
+                description: IPv6 addresses still free.
+                format: int64
+                type: integer
+            required:
+            - assignedIPv4
+            - assignedIPv6
+            - availableIPv4
+            - availableIPv6
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: l2advertisements.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: L2Advertisement
+    listKind: L2AdvertisementList
+    plural: l2advertisements
+    singular: l2advertisement
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.ipAddressPools
+      name: Pools
+      type: string
+    - jsonPath: .spec.ipAddressPoolSelectors
+      name: Pool Selectors
+      type: string
+    - jsonPath: .spec.interfaces
+      name: Interfaces
+      type: string
+    - jsonPath: .spec.nodeSelectors
+      name: Node Selectors
+      priority: 1
+      type: string
+    - jsonPath: .spec.serviceSelectors
+      name: Service Selectors
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Has one node answer ARP or NDP for each address in use from the
+          chosen pools.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The settings.
+            properties:
+              interfaces:
+                description: Exact names of the interfaces that answer. Empty means
+                  all.
+                items:
+                  type: string
+                type: array
+              ipAddressPoolSelectors:
+                description: Further pools to announce, by label.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              ipAddressPools:
+                description: Pools to announce, by name. With neither names nor selectors,
+                  every pool is announced.
+                items:
+                  type: string
+                type: array
+              nodeSelectors:
+                description: Nodes that may announce. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+              preferredNodeSelectors:
+                description: Of the nodes that may announce an address, one with the
+                  highest score does.
+                items:
+                  properties:
+                    preference:
+                      description: The nodes that earn the weight.
+                      properties:
+                        matchExpressions:
+                          description: Tests that must all pass.
+                          items:
+                            properties:
+                              key:
+                                description: A label key.
+                                type: string
+                              operator:
+                                description: In, NotIn, Exists or DoesNotExist.
+                                type: string
+                              values:
+                                description: At least one for In and NotIn; none for
+                                  Exists and DoesNotExist.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: Labels that must all be present.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    weight:
+                      description: Added to the score of each node that matches.
+                      format: int32
+                      maximum: 100
+                      minimum: 1
+                      type: integer
+                  required:
+                  - weight
+                  - preference
+                  type: object
+                type: array
+              serviceSelectors:
+                description: Services to announce. Empty means all.
+                items:
+                  properties:
+                    matchExpressions:
+                      description: Tests that must all pass.
+                      items:
+                        properties:
+                          key:
+                            description: A label key.
+                            type: string
+                          operator:
+                            description: In, NotIn, Exists or DoesNotExist.
+                            type: string
+                          values:
+                            description: At least one for In and NotIn; none for Exists
+                              and DoesNotExist.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        required:
+                        - key
+                        - operator
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    matchLabels:
+                      additionalProperties:
+                        type: string
+                      description: Labels that must all be present.
+                      type: object
+                  type: object
+                  x-kubernetes-map-type: atomic
+                type: array
+            type: object
+          status:
+            description: Unused.
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: servicebgpstatuses.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: ServiceBGPStatus
+    listKind: ServiceBGPStatusList
+    plural: servicebgpstatuses
+    singular: servicebgpstatus
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.node
+      name: Node
+      type: string
+    - jsonPath: .status.serviceName
+      name: Service
+      type: string
+    - jsonPath: .status.serviceNamespace
+      name: Service Namespace
+      type: string
+    - jsonPath: .status.peers
+      name: Peers
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Records that a node advertises a Service's addresses over BGP.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Unused.
+            type: object
+          status:
+            description: Written by Hailer.
+            properties:
+              node:
+                description: The node that announces.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+              peers:
+                description: The BGPPeers that the routes are meant for, whether up
+                  or not.
+                items:
+                  type: string
+                type: array
+              serviceName:
+                description: The Service's name.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+              serviceNamespace:
+                description: The Service's namespace.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  name: servicel2statuses.metallb.io
+spec:
+  conversion:
+    strategy: None
+  group: metallb.io
+  names:
+    kind: ServiceL2Status
+    listKind: ServiceL2StatusList
+    plural: servicel2statuses
+    singular: servicel2status
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.node
+      name: Node
+      type: string
+    - jsonPath: .status.serviceName
+      name: Service
+      type: string
+    - jsonPath: .status.serviceNamespace
+      name: Service Namespace
+      type: string
+    - jsonPath: .status.interfaces
+      name: Interfaces
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Records which node answers ARP or NDP for a Service's addresses.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Unused.
+            type: object
+          status:
+            description: Written by Hailer.
+            properties:
+              interfaces:
+                description: The interfaces that answer. Absent when all do.
+                items:
+                  properties:
+                    name:
+                      description: The interface's name.
+                      type: string
+                  type: object
+                type: array
+              node:
+                description: The node that announces.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+              serviceName:
+                description: The Service's name.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+              serviceNamespace:
+                description: The Service's namespace.
+                type: string
+                x-kubernetes-validations:
+                - message: cannot change once it is set
+                  rule: self == oldSelf
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

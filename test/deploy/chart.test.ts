@@ -108,9 +108,11 @@ test('each PodMonitor selects its pods, and the dashboard is JSON', () => {
 test.each([
   [{}, 9],
   [{ crds: { enabled: false } }, 0],
-])('with %j the chart has %i CRDs, none of them a part of the release', (values, count) => {
-  expect(render(values, ['--include-crds']).all('CustomResourceDefinition')).toHaveLength(count);
-  expect(render(values).all('CustomResourceDefinition')).toEqual([]);
+])('with %j the chart has %i CRDs, all of which Helm keeps', (values, count) => {
+  const policies = render(values)
+    .all('CustomResourceDefinition')
+    .map(({ metadata }) => metadata.annotations['helm.sh/resource-policy']);
+  expect(policies).toEqual(Array(count).fill('keep'));
 });
 
 test.each([

@@ -3,8 +3,17 @@
 name: {{ (last .).name | quote }}
 namespace: {{ (first .).Release.Namespace }}
 labels: {{- include "hailer.labels" (first .) | nindent 2 }}
+  app.kubernetes.io/managed-by: Helm
 annotations:
   helm.sh/resource-policy: keep
+  {{- if not ((first .).Capabilities.APIVersions.Has "metallb.io/v1beta1/IPAddressPool") }}
+  {{- /* The CRDs come with this install, so a hook makes the object, marked for the first upgrade to adopt. */}}
+  helm.sh/hook: post-install
+  # The default policy deletes the object before each run of the hook.
+  helm.sh/hook-delete-policy: hook-failed
+  meta.helm.sh/release-name: {{ (first .).Release.Name }}
+  meta.helm.sh/release-namespace: {{ (first .).Release.Namespace }}
+  {{- end }}
 {{- end }}
 
 {{- range $pool := .Values.pools }}

@@ -6,6 +6,8 @@ const lab = useLab({ apiOnly: true, crds: false, rbac: false });
 const helm = (...args: string[]) =>
   lab.controlPlane.host.run(['helm', `--kubeconfig=${lab.kubeconfig}`, `--namespace=${NAMESPACE}`, ...args]);
 
+const withPool = (range: string) => `--set=pools[0].name=kept,pools[0].addresses={${range}}`;
+
 async function tryCreate(object: KubeObject, api = lab.api): Promise<string> {
   const path = await lab.api.path(object.kind, `${object.metadata.namespace}/`, object.apiVersion);
   return api.request('POST', `${path}?dryRun=All`, object).then(
@@ -30,6 +32,7 @@ beforeAll(async () => {
     'install',
     'hailer',
     'deploy/chart',
+    withPool('10.3.0.0/24'),
     '--set=networkpolicies.enabled=true,networkpolicies.defaultDeny=true',
   );
   await eventually('every policy is in force', async () => {
@@ -130,11 +133,19 @@ describe('a speaker', () => {
   });
 });
 
+test('an upgrade edits a pool from the values in place', async () => {
+  const { uid } = (await lab.api.get('IPAddressPool', 'kept')).metadata;
+  await helm('upgrade', 'hailer', 'deploy/chart', withPool('10.3.0.0/23'));
+  expect(await lab.api.get('IPAddressPool', 'kept')).toMatchObject({
+    metadata: { uid },
+    spec: { addresses: ['10.3.0.0/23'] },
+  });
+});
+
 test('an object that was broken before the install can be labelled, but not edited into another fault', async () => {
-  await lab.apply(pool('kept', ['10.3.0.0/24']));
   await helm('uninstall', 'hailer');
   await eventually('the policy is gone', () => lab.apply(pool('old', ['10.0.0.20-30'])));
-  expect((await lab.api.get('IPAddressPool', 'kept')).spec.addresses).toEqual(['10.3.0.0/24']);
+  expect((await lab.api.get('IPAddressPool', 'kept')).spec.addresses).toEqual(['10.3.0.0/23']);
 
   await helm('install', 'hailer', 'deploy/chart');
   await eventually('the policy is back', async () => expect(await tryCreate(entries())).not.toBe('admitted'));
