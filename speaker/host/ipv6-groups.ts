@@ -59,7 +59,8 @@ export class Ipv6Groups {
   close(): void {
     clearImmediate(this.#slice);
     this.#slice = undefined;
-    for (const { descriptor } of this.#holders) descriptor.close();
+    // Newest first: the kernel searches its list from the newest group.
+    for (const { descriptor } of [...this.#holders].reverse()) descriptor.close();
     for (const collection of [this.#holders, this.#joined, this.#references, this.#pending])
       collection.clear();
   }

@@ -1,8 +1,5 @@
 // The C library calls that Node lacks. Structures are laid out by hand in Buffers, for the
 // little-endian LP64 ABI that x64 and arm64 share.
-//
-// A program that uses this module in a worker must import it on its main thread too. Otherwise the
-// worker's exit unloads koffi while libuv still holds its callbacks, and the process crashes.
 import koffi from 'koffi';
 import { SetupError } from '../../shared/runtime/errors.ts';
 

@@ -34,6 +34,7 @@ export interface LinkWatchOptions {
 
 export class LinkWatch {
   readonly #events = openNetlink();
+  readonly #requests = this.#events.setUp(openNetlink);
   readonly #options: LinkWatchOptions;
   #table = new LinkTable();
   #links: readonly HostLink[] = [];
@@ -66,6 +67,7 @@ export class LinkWatch {
 
   close(): void {
     this.#events.close();
+    this.#requests.close();
     clearImmediate(this.#refreshSoon);
     clearTimeout(this.#retry);
   }
@@ -103,11 +105,11 @@ export class LinkWatch {
     if (this.#stale === 'everything') {
       // What is still queued is older than the lost events, and must not be applied after the dump.
       this.#events.drain();
-      const { table, consistent } = dumpTable();
+      const { table, consistent } = dumpTable(this.#requests);
       this.#table = table;
       if (consistent) this.#stale = 'nothing';
     } else if (this.#stale === 'routes') {
-      const { messages, consistent } = dump('routes');
+      const { messages, consistent } = dump(this.#requests, 'routes');
       this.#table.setDefaultRoutes(messages);
       if (consistent) this.#stale = 'nothing';
     }
@@ -122,18 +124,18 @@ export class LinkWatch {
 }
 
 export function readLinks(): HostLink[] {
-  return dumpTable().table.links(isWifi);
+  return withNetlink(dumpTable).table.links(isWifi);
 }
 
 /** The IPv6 neighbours on a link whose MAC the kernel knows. Multicast entries are left out. */
 export function readIpv6Neighbors(linkIndex: number): Neighbor[] {
-  return dump('ipv6-neighbors')
+  return withNetlink((socket) => dump(socket, 'ipv6-neighbors'))
     .messages.flatMap((message) => (message.type === 'neighbor' ? [message.neighbor] : []))
     .filter((neighbor) => neighbor.linkIndex === linkIndex && !neighbor.mac.startsWith('33:33:'));
 }
 
-function dumpTable(): { table: LinkTable; consistent: boolean } {
-  const dumps = [dump('links'), dump('addresses'), dump('routes')];
+function dumpTable(socket: Descriptor): { table: LinkTable; consistent: boolean } {
+  const dumps = [dump(socket, 'links'), dump(socket, 'addresses'), dump(socket, 'routes')];
   const messages = dumps.flatMap((each) => each.messages);
   const table = new LinkTable();
   for (const message of messages) table.apply(message);
@@ -142,41 +144,50 @@ function dumpTable(): { table: LinkTable; consistent: boolean } {
 }
 
 /** A table that keeps changing gives an inconsistent dump, which is still better than none. */
-function dump(table: Table): { messages: RouteMessage[]; consistent: boolean } {
+function dump(socket: Descriptor, table: Table): { messages: RouteMessage[]; consistent: boolean } {
   for (let attempt = 1; ; attempt++) {
-    const messages = dumpOnce(table);
+    const messages = dumpOnce(socket, table);
     const consistent = messages.every(({ type }) => type !== 'interrupted');
     if (consistent || attempt === DUMP_ATTEMPTS) return { messages, consistent };
   }
 }
 
-function dumpOnce(table: Table): RouteMessage[] {
+function dumpOnce(socket: Descriptor, table: Table): RouteMessage[] {
   const action = `list ${table}`;
-  const descriptor = openNetlink();
-  try {
-    // With it the kernel honours the request's filter, and sends the main routing table alone.
-    descriptor.setOptionIfSupported(abi.SOL_NETLINK, abi.NETLINK_GET_STRICT_CHK, 1);
-    const request = encodeDumpRequest(table);
-    check(action, libc.send(descriptor.fd, request, request.length, 0));
-    const messages: RouteMessage[] = [];
-    // Each read makes the kernel queue the next part, so none of them would block.
-    for (;;) {
-      const length = check(action, libc.recv(descriptor.fd, buffer, buffer.length, abi.MSG_TRUNC));
-      if (length > buffer.length) throw new SystemError(action, constants.errno.EMSGSIZE);
-      for (const message of decodeMessages(buffer.subarray(0, length))) {
-        if (message.type !== 'done') messages.push(message);
-        // ENOENT: the main table does not exist until it gets its first route.
-        else if (message.errno === 0 || message.errno === constants.errno.ENOENT) return messages;
-        else throw new SystemError(action, message.errno);
-      }
+  const receive = (): number => libc.recv(socket.fd, buffer, buffer.length, abi.MSG_TRUNC);
+  while (receive() >= 0) {
+    // What is left of a dump that failed halfway.
+  }
+  const request = encodeDumpRequest(table);
+  check(action, libc.send(socket.fd, request, request.length, 0));
+  const messages: RouteMessage[] = [];
+  // Each read makes the kernel queue the next part, so none of them would block.
+  for (;;) {
+    const length = check(action, receive());
+    if (length > buffer.length) throw new SystemError(action, constants.errno.EMSGSIZE);
+    for (const message of decodeMessages(buffer.subarray(0, length))) {
+      if (message.type !== 'done') messages.push(message);
+      // ENOENT: the main table does not exist until it gets its first route.
+      else if (message.errno === 0 || message.errno === constants.errno.ENOENT) return messages;
+      else throw new SystemError(action, message.errno);
     }
+  }
+}
+
+function withNetlink<T>(use: (socket: Descriptor) => T): T {
+  const socket = openNetlink();
+  try {
+    return use(socket);
   } finally {
-    descriptor.close();
+    socket.close();
   }
 }
 
 function openNetlink(): Descriptor {
-  return new Descriptor('open a netlink socket', abi.AF_NETLINK, abi.SOCK_RAW, abi.NETLINK_ROUTE);
+  const socket = new Descriptor('open a netlink socket', abi.AF_NETLINK, abi.SOCK_RAW, abi.NETLINK_ROUTE);
+  // With it the kernel honours a request's filter, and dumps the main routing table alone.
+  socket.setOptionIfSupported(abi.SOL_NETLINK, abi.NETLINK_GET_STRICT_CHK, 1);
+  return socket;
 }
 
 function isWifi(name: string): boolean {

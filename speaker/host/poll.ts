@@ -1,6 +1,7 @@
 // Readiness of a descriptor on Node's event loop. koffi.node.poll is undocumented and has sharp
 // edges; all of them are handled here.
 import koffi from 'koffi';
+import { beforeWorkerEnds } from './worker-end.ts';
 
 export interface Poll {
   /** Call it before closing the descriptor. */
@@ -14,12 +15,20 @@ type PollHandle = ReturnType<typeof koffi.node.poll>;
 
 /** A handle that nothing refers to is garbage-collected, and its polling silently stops. */
 const openHandles = new Set<PollHandle>();
+let ending = false;
+
+beforeWorkerEnds(() => {
+  ending = true;
+  for (const handle of openHandles) handle.close();
+  openHandles.clear();
+});
 
 /**
  * Calls `onReady` for as long as the descriptor is ready or has an error pending, so `onReady` must
  * consume that error. What it throws becomes an uncaught exception, as in any other Node callback.
  */
 export function poll(fd: number, event: 'readable' | 'writable', onReady: () => void): Poll {
+  if (ending) return { close: () => undefined };
   const options = { [event]: true };
   const onPoll: PollCallback = (status) => {
     try {

@@ -93,14 +93,25 @@ const DUMPS: Readonly<Record<Table, readonly [type: number, bodyBytes: number]>>
   'ipv6-neighbors': [RTM.GETNEIGH, SIZEOF.ndmsg],
 };
 
+/**
+ * IFLA_EXT_MASK with RTEXT_FILTER_SKIP_STATS. With any mask the kernel also sizes its messages for the
+ * largest link; without one, a link with many alternative names ends the dump.
+ */
+const SKIP_STATISTICS = Buffer.from([8, 0, 29, 0, 8, 0, 0, 0]);
+
 export function encodeDumpRequest(table: Table): Buffer {
   const [type, bodyBytes] = DUMPS[table];
-  const request = Buffer.alloc(SIZEOF.nlmsghdr + bodyBytes);
+  const body = Buffer.alloc(bodyBytes);
+  if (table === 'ipv6-neighbors') body[0] = AF_INET6;
+  if (table === 'routes') body[4] = RT_TABLE_MAIN;
+  const request = Buffer.concat([
+    Buffer.alloc(SIZEOF.nlmsghdr),
+    body,
+    ...(table === 'links' ? [SKIP_STATISTICS] : []),
+  ]);
   request.writeUInt32LE(request.length, 0);
   request.writeUInt16LE(type, 4);
   request.writeUInt16LE(NLM_F.REQUEST | NLM_F.DUMP, 6);
-  if (table === 'ipv6-neighbors') request[SIZEOF.nlmsghdr] = AF_INET6;
-  if (table === 'routes') request[SIZEOF.nlmsghdr + 4] = RT_TABLE_MAIN;
   return request;
 }
 
