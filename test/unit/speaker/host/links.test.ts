@@ -1,0 +1,154 @@
+// What the lab's kernel cannot show: bonds, VLANs, Wi-Fi and damaged messages.
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { macToBytes } from '../../../../shared/net/mac.ts';
+import { canUseArp, whyNotAnnounce } from '../../../../speaker/host/host-link.ts';
+import { LinkTable } from '../../../../speaker/host/link-table.ts';
+import { decodeMessages } from '../../../../speaker/host/rtnetlink.ts';
+
+const WORKING = 0x1_1043;
+const u32 = (value) => Buffer.from(Uint32Array.of(value).buffer);
+const u16s = (...values) => Buffer.from(Uint16Array.from(values).buffer);
+const text = (value) => Buffer.from(`${value}\0`);
+const mac = (number) => `02:00:00:00:00:0${number}`;
+
+function attribute(type, ...parts) {
+  const body = Buffer.concat(parts);
+  return Buffer.concat([u16s(body.length + 4, type), body], (body.length + 7) & ~3);
+}
+
+function message(type, flags, ...parts) {
+  const body = Buffer.concat(parts);
+  return Buffer.concat([u32(body.length + 16), u16s(type, flags), Buffer.alloc(8), body]);
+}
+
+function link(
+  index,
+  name,
+  { kind, master, parent, own = index, permanent, flags = WORKING, extra = [] } = {},
+) {
+  const NESTED = 0x8000;
+  const bondMember = permanent
+    ? [attribute(4, text('bond')), attribute(5, attribute(4, macToBytes(mac(permanent))))]
+    : [];
+  return message(
+    16,
+    0,
+    ...[u16s(0, 1), u32(index), u32(flags), u32(0)],
+    attribute(3, text(name)),
+    attribute(1, macToBytes(mac(own))),
+    attribute(18 | NESTED, ...(kind ? [attribute(1, text(kind))] : []), ...bondMember),
+    ...(master ? [attribute(10, u32(master))] : []),
+    ...(parent ? [attribute(5, u32(parent))] : []),
+    ...extra,
+  );
+}
+
+function linksOf(...messages) {
+  const table = new LinkTable();
+  for (const each of decodeMessages(Buffer.concat(messages))) table.apply(each);
+  return Object.fromEntries(table.links((name) => name.startsWith('wl')).map((each) => [each.name, each]));
+}
+
+describe('what a link runs over', () => {
+  test("a bridge on a VLAN on a bond is a bond, with its members' MACs", () => {
+    const links = linksOf(
+      link(1, 'eno1', { master: 3, permanent: 1 }),
+      link(2, 'eno2', { master: 3, own: 1, permanent: 2 }),
+      link(3, 'bond0', { kind: 'bond', own: 1 }),
+      link(4, 'bond0.7', { kind: 'vlan', parent: 3, master: 5, own: 1 }),
+      link(5, 'br0', { kind: 'bridge' }),
+      link(6, 'veth1', { kind: 'veth', master: 5 }),
+    );
+    expect(links.bond0).toMatchObject({ medium: 'bond', memberMacs: [mac(2)] });
+    expect(links.br0).toMatchObject({ medium: 'bond', memberMacs: [mac(1), mac(2)] });
+    expect(links.eno2).toMatchObject({ medium: 'ethernet', master: 'bond0', memberMacs: [] });
+  });
+
+  test('a macvlan on Wi-Fi is Wi-Fi, unless its parent is in another namespace', () => {
+    const links = linksOf(
+      link(1, 'wlan0'),
+      link(2, 'here', { kind: 'macvlan', parent: 1 }),
+      link(3, 'there', { kind: 'macvlan', parent: 1, extra: [attribute(37, u32(0))] }),
+    );
+    expect(Object.values(links).map(({ medium }) => medium)).toEqual(['wifi', 'wifi', 'ethernet']);
+  });
+
+  test('links that name each other as parent do not loop', () => {
+    const links = linksOf(
+      link(1, 'a', { kind: 'netkit', parent: 2 }),
+      link(2, 'b', { kind: 'netkit', parent: 1 }),
+    );
+    expect(Object.keys(links)).toEqual(['a', 'b']);
+  });
+});
+
+test('a Wi-Fi event does not overwrite its link', () => {
+  const event = link(1, 'wlan0', { own: 9, extra: [attribute(11, u32(0))] });
+  expect(linksOf(link(1, 'wlan0'), event).wlan0.mac).toBe(mac(1));
+});
+
+test('a dormant link, as before 802.1X lets it in, is not up', () => {
+  expect(linksOf(link(1, 'eth0', { flags: 0x3_1003 })).eth0.up).toBe(false);
+});
+
+test('reports an interrupted dump and its error', () => {
+  expect(decodeMessages(message(3, 0x10, u32(-16)))).toEqual([
+    { type: 'interrupted' },
+    { type: 'done', errno: 16 },
+  ]);
+});
+
+test('no damage to a message makes the decoder or the table throw', () => {
+  const gateway = attribute(5, u32(1));
+  const samples = [
+    link(1, 'eno1', { kind: 'vlan', master: 3, parent: 2, permanent: 1 }),
+    message(20, 0, Buffer.of(2, 24, 0, 0), u32(1), attribute(2, u32(1))),
+    message(24, 0, Buffer.of(2, 0, 0, 0, 254, 0, 0, 1), u32(0), attribute(9, u16s(16, 0), u32(1), gateway)),
+    message(28, 0, u32(10), u32(1), u32(0), attribute(1, Buffer.alloc(16)), attribute(2, Buffer.alloc(6))),
+  ];
+  expect(samples.flatMap(decodeMessages).map(({ type }) => type)).toEqual([
+    'link',
+    'address',
+    'default-route',
+    'neighbor',
+  ]);
+  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(40)), { maxLength: 4 });
+  fc.assert(
+    fc.property(fc.constantFrom(...samples), edits, (sample, changes) => {
+      const damaged = Buffer.from(sample);
+      for (const [position, byte] of changes) damaged[position % damaged.length] = byte;
+      expect(Object.keys(linksOf(damaged)).length).toBeLessThanOrEqual(1);
+    }),
+    { seed: 7, numRuns: 5000 },
+  );
+});
+
+describe('whether a link may announce', () => {
+  const { eth0 } = linksOf(link(1, 'eth0'));
+
+  test.each([
+    [{}, undefined],
+    [{ name: 'lo' }, 'excluded'],
+    [{ name: 'local0' }, undefined],
+    [{ name: 'cali12ab' }, 'excluded'],
+    [{ name: 'kube-ipvs0' }, 'excluded'],
+    [{ name: 'myveth' }, undefined],
+    [{ ethernet: false }, 'not-ethernet'],
+    [{ flags: WORKING | 0x80 }, 'noarp'],
+    [{ master: 'br0', up: false }, 'enslaved'],
+    [{ flags: 0x1002, up: false }, 'down'],
+    [{ flags: 0x1003, up: false }, 'no-carrier'],
+  ])('%j: %s', (changes, reason) => {
+    expect(whyNotAnnounce({ ...eth0, ...changes })?.reason).toBe(reason);
+  });
+
+  test("the user's patterns replace the built-in ones, and match anywhere in the name", () => {
+    expect(whyNotAnnounce({ ...eth0, name: 'veth0' }, [/^wg/])).toBeUndefined();
+    expect(whyNotAnnounce(eth0, [/th0/]).message).toBe('eth0 matches the excluded pattern th0');
+  });
+
+  test('ARP needs broadcast', () => {
+    expect([canUseArp(eth0), canUseArp({ ...eth0, flags: WORKING & ~2 })]).toEqual([true, false]);
+  });
+});
