@@ -23,6 +23,11 @@ export const PENDING = 'Pending';
 const no = (reason: string, message: string): Verdict => ({ announced: false, reason, message });
 const yes = (message: string): Verdict => ({ announced: true, reason: 'Announced', message });
 
+export const NO_ADDRESS = no(
+  'NoAddress',
+  'There is no address to announce. The hailer.dev/Allocated condition says why.',
+);
+
 /** The established sessions over which a candidate sends the address. */
 export function sessionsCarrying(
   cluster: Cluster,
@@ -213,9 +218,7 @@ function worstOf(failures: readonly Verdict[]): Verdict {
 
 /** True when every one of the Service's addresses is announced by at least one protocol. */
 export function judgeAnnouncement(planner: Planner, service: ServiceView): Verdict {
-  if (service.addresses.length === 0) {
-    return no('NoAddress', 'There is no address to announce. The hailer.dev/Allocated condition says why.');
-  }
+  if (service.addresses.length === 0) return NO_ADDRESS;
   const verdicts = service.addresses.map((address) =>
     judgeAddress(planner.cluster, service, planner.plan(address)),
   );

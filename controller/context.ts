@@ -1,0 +1,20 @@
+import type { ApiError, KubeClient } from '../shared/kube/client.ts';
+import type { EventRecorder } from '../shared/kube/events.ts';
+import type { ClusterStore } from '../shared/kube/store.ts';
+import type { TroubleLog } from '../shared/kube/trouble.ts';
+import type { Outcome } from '../shared/kube/work-queue.ts';
+import type { Logger } from '../shared/observe/log.ts';
+
+/** What each of the leader's duties is given. */
+export interface Context {
+  readonly namespace: string;
+  readonly client: KubeClient;
+  readonly trouble: TroubleLog;
+  readonly store: ClusterStore;
+  readonly events: EventRecorder;
+  readonly log: Logger;
+  /** False while the Lease is overdue, when another replica may be leading. */
+  mayWrite(): boolean;
+  /** Counts and logs a failed write. */
+  failed(what: string, error: ApiError): Outcome;
+}

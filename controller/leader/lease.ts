@@ -1,0 +1,89 @@
+// What the controller's Lease says, and when a candidate may take it.
+import type { RawLease } from '../../shared/api/speaker-lease.ts';
+import { type Ip, parseIp } from '../../shared/net/ip.ts';
+
+export const INTENTS_ANNOTATION = 'hailer.dev/intents';
+
+/** A status write that was, or is about to be, sent. It can land for as long as the Service has this version. */
+export interface Intent {
+  readonly key: string;
+  readonly uid: string;
+  readonly resourceVersion: string;
+  readonly addresses: readonly Ip[];
+}
+
+export function encodeIntents(intents: readonly Intent[]): string {
+  return JSON.stringify(
+    intents.map(({ key, uid, resourceVersion, addresses }) => [key, uid, resourceVersion, ...addresses]),
+  );
+}
+
+/** Undefined when the record is damaged. */
+export function intentsOf({ metadata }: RawLease): Intent[] | undefined {
+  try {
+    const rows: unknown[][] = JSON.parse(metadata.annotations?.[INTENTS_ANNOTATION] ?? '[]');
+    return rows.map(([key, uid, resourceVersion, ...addresses]) => ({
+      key: String(key),
+      uid: String(uid),
+      resourceVersion: String(resourceVersion),
+      addresses: addresses.flatMap((text) => parseIp(String(text)) ?? []),
+    }));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A process that stands for election. */
+export interface Candidate {
+  /** Its pod or host. */
+  readonly name: string;
+  readonly pid: number;
+  isRunning(pid: number): boolean;
+}
+
+/** `nonce` is new for each term, so that a holder that finds its identity knows that nobody came between. */
+export function identityOf({ name, pid }: Candidate, nonce: string): string {
+  return `${name}_${pid}_${nonce}`;
+}
+
+/** A restarted container has its predecessor's process ID; a restarted plain process finds it gone. */
+function isPredecessor(holder: string, candidate: Candidate): boolean {
+  const [, name, pid] = /^(.*)_(\d+)_[^_]+$/.exec(holder) ?? [];
+  return name === candidate.name && (Number(pid) === candidate.pid || !candidate.isRunning(Number(pid)));
+}
+
+/** The Lease as a candidate last saw it change. Times are on the candidate's monotonic clock. */
+export interface Sighting {
+  readonly resourceVersion: string | undefined;
+  readonly freeAtMs: number;
+}
+
+export interface Look {
+  readonly lease: RawLease | undefined;
+  readonly nowMs: number;
+  readonly wallClockMs: number;
+}
+
+/**
+ * Waiting only keeps replicas from deposing each other in turn; safety comes from the intents. So a candidate
+ * may trust its first impression, and after that counts only the time that it has itself watched pass.
+ */
+export function sight(
+  previous: Sighting | undefined,
+  { lease, nowMs, wallClockMs }: Look,
+  candidate: Candidate,
+  defaultDurationMs: number,
+): Sighting {
+  const resourceVersion = lease?.metadata.resourceVersion;
+  if (previous && previous.resourceVersion === resourceVersion) return previous;
+  // A deleted Lease is left for its holder to put back, since only that one knows the intents.
+  if (!lease) return { resourceVersion, freeAtMs: previous ? nowMs + defaultDurationMs : nowMs };
+
+  const { holderIdentity, leaseDurationSeconds, renewTime } = lease.spec ?? {};
+  const durationMs = leaseDurationSeconds ? leaseDurationSeconds * 1000 : defaultDurationMs;
+  if (!holderIdentity) return { resourceVersion, freeAtMs: nowMs };
+  if (previous) return { resourceVersion, freeAtMs: nowMs + durationMs };
+  if (isPredecessor(holderIdentity, candidate)) return { resourceVersion, freeAtMs: nowMs };
+  const ageMs = Math.max(0, wallClockMs - (Date.parse(renewTime ?? '') || 0));
+  return { resourceVersion, freeAtMs: nowMs + durationMs - ageMs };
+}

@@ -1,0 +1,65 @@
+import type { ServiceView } from '../../shared/api/service.ts';
+import type { Allocation } from '../../shared/plan/allocation/decision.ts';
+import { backoffMs } from '../../shared/runtime/backoff.ts';
+
+const BACKOFF = { firstMs: 1000, maxMs: 5 * 60_000 };
+const FORGET_MS = 2 * BACKOFF.maxMs;
+
+interface Rivalry {
+  readonly overwrites: number;
+  readonly lastAtMs: number;
+  readonly manager: string | undefined;
+  warned: boolean;
+}
+
+/** Notices Services whose addresses another writer keeps replacing, so that the two do not write in a loop. */
+export class Rivals {
+  readonly #rivalries = new Map<string, Rivalry>();
+
+  /** The Service's addresses changed, and not by a write of ours. */
+  overwritten({ key, ingressManager }: ServiceView, nowMs: number): void {
+    const known = this.#rivalries.get(key);
+    const recent = known && nowMs - known.lastAtMs < FORGET_MS ? known : undefined;
+    this.#rivalries.set(key, {
+      overwrites: (recent?.overwrites ?? 0) + 1,
+      lastAtMs: nowMs,
+      manager: ingressManager ?? recent?.manager,
+      warned: recent?.warned ?? false,
+    });
+  }
+
+  forget(key: string): void {
+    this.#rivalries.delete(key);
+  }
+
+  /** When the Service may be written again. One overwrite may be a person's, and is repaired at once. */
+  yieldUntilMs(key: string): number {
+    const rivalry = this.#rivalries.get(key);
+    if (!rivalry || rivalry.overwrites < 2) return 0;
+    return rivalry.lastAtMs + backoffMs(BACKOFF, rivalry.overwrites - 1, 1);
+  }
+
+  /** True once for each rivalry. */
+  shouldWarn(key: string): boolean {
+    const rivalry = this.#rivalries.get(key);
+    if (!rivalry || rivalry.warned) return false;
+    rivalry.warned = true;
+    return true;
+  }
+
+  /** What is said of the Service while the controller yields. */
+  verdict({ key, addresses }: ServiceView): Allocation {
+    const manager = this.#rivalries.get(key)?.manager;
+    const who = manager ? `The field manager "${manager}"` : 'Another controller';
+    return {
+      allocated: false,
+      reason: 'RivalWriter',
+      message: `${who} keeps overwriting status.loadBalancer.ingress, so Hailer backs off. Turn the other load balancer off (on k3s: --disable=servicelb), or give each its own loadBalancerClass.`,
+      addresses,
+      grants: [],
+      losses: [],
+      warnings: [],
+      shortages: [],
+    };
+  }
+}

@@ -1,0 +1,202 @@
+import { isDeepStrictEqual } from 'node:util';
+import { SURVEY_CONFIG_MAP } from '../shared/api/names.ts';
+import type { SpeakerView } from '../shared/api/report.ts';
+import type { ServiceView } from '../shared/api/service.ts';
+import type { StoreListener } from '../shared/kube/store.ts';
+import { inputsOf } from '../shared/plan/allocation/all.ts';
+import type { Allocator } from '../shared/plan/allocation/allocator.ts';
+import type { Allocation } from '../shared/plan/allocation/decision.ts';
+import { Planner } from '../shared/plan/planner.ts';
+import { speakerChange } from '../shared/plan/speaker-change.ts';
+import type { Context } from './context.ts';
+import { Debounce } from './debounce.ts';
+import type { Tenure } from './leader/tenure.ts';
+import { AddressWriter } from './reconcile/address-writer.ts';
+import { ConditionWriter } from './reconcile/condition-writer.ts';
+import { Reconciler } from './reconcile/reconciler.ts';
+import { allocationEvents, recordEvents } from './reconcile/service-events.ts';
+import { AcceptedConfig } from './upkeep/accepted-config.ts';
+import { Leftovers } from './upkeep/leftovers.ts';
+import { PoolStatuses } from './upkeep/pool-status.ts';
+import { ProblemReporter } from './upkeep/problems.ts';
+import { Survey } from './upkeep/survey.ts';
+
+const NAMESPACE_WAIT_MS = 1000;
+const COUNTS_DELAY_MS = 300;
+const REJUDGE_DELAY_MS = 200;
+
+/** Everything that the leader does, from the moment its caches are fresh until it stops. It routes changes to duties. */
+export class Term implements StoreListener {
+  readonly #context: Context;
+  readonly #onUpdate: () => void;
+  readonly #reconciler: Reconciler;
+  readonly #addresses: AddressWriter;
+  readonly #conditions: ConditionWriter;
+  readonly #accepted: AcceptedConfig;
+  readonly #survey: Survey;
+  readonly #poolStatuses: PoolStatuses;
+  readonly #problems: ProblemReporter;
+  readonly #leftovers: Leftovers;
+  readonly #counts = new Debounce(COUNTS_DELAY_MS, () => {
+    this.#poolStatuses.update();
+    this.#survey.changed();
+  });
+  readonly #rejudgeAll = new Debounce(REJUDGE_DELAY_MS, () => {
+    for (const key of this.#context.store.services.keys()) this.#conditions.add(key);
+  });
+  #planner: Planner | undefined;
+  #inputsStale = true;
+
+  constructor(context: Context, tenure: Tenure, onUpdate: () => void) {
+    const { client, store } = context;
+    const planner = (): Planner => (this.#planner ??= new Planner(store));
+    const reconciler = new Reconciler(
+      inputsOf(store),
+      store.services.values(),
+      tenure.intents(),
+      {
+        holdUntilMs: (service, allocation, nowMs) => this.#holdUntilMs(service, allocation, nowMs),
+        onSettled: (key) => this.#conditions.add(key),
+        onLanded: ({ service, allocation }) =>
+          recordEvents(context, service, allocationEvents(service, allocation)),
+        onRival: (service, message) =>
+          recordEvents(context, service, [{ type: 'Warning', reason: 'RivalWriter', message }]),
+      },
+      performance.now(),
+    );
+    tenure.intents = () => reconciler.intents();
+    this.#context = context;
+    this.#onUpdate = onUpdate;
+    this.#reconciler = reconciler;
+    this.#addresses = new AddressWriter({
+      client,
+      reconciler,
+      record: () => tenure.record(),
+      isPaused: () => !this.#refreshInputs(),
+      onFailure: (service, error) => context.failed(`the status of Service ${service.key}`, error),
+    });
+    this.#conditions = new ConditionWriter(context, {
+      reconciler,
+      planner,
+      mustWait: () => this.#addresses.busy || !this.#refreshInputs(),
+    });
+    this.#accepted = new AcceptedConfig(context, () => this.#addresses.wake());
+    this.#survey = new Survey(context, reconciler.allocator, planner);
+    this.#poolStatuses = new PoolStatuses(context, reconciler.allocator, () => this.#counts.request());
+    this.#problems = new ProblemReporter(context, reconciler.allocator);
+    this.#leftovers = new Leftovers(context);
+    this.#addresses.wake();
+  }
+
+  get allocator(): Allocator {
+    return this.#reconciler.allocator;
+  }
+
+  stop(): void {
+    const writers = [this.#addresses, this.#conditions, this.#accepted, this.#survey, this.#poolStatuses];
+    for (const part of [...writers, this.#problems, this.#leftovers, this.#counts, this.#rejudgeAll])
+      part.stop();
+  }
+
+  onService(key: string, view: ServiceView | undefined, previous: ServiceView | undefined): void {
+    this.#onUpdate();
+    this.#reconciler.observe(key, view, performance.now());
+    this.#addresses.wake();
+    this.#counts.request();
+    if (view?.uid !== previous?.uid || !isDeepStrictEqual(view?.addresses, previous?.addresses)) {
+      this.#conditions.forget(key);
+    }
+    // A write of our own conditions says nothing about the Services that share the address.
+    const essence = (service?: ServiceView): unknown => [service?.addresses, service?.labels, service?.local];
+    if (isDeepStrictEqual(essence(view), essence(previous))) return;
+    for (const service of [previous, view]) this.#rejudgeSharers(service);
+  }
+
+  onEndpoints(serviceKey: string): void {
+    this.#rejudgeSharers(this.#context.store.services.get(serviceKey));
+  }
+
+  onStatus(_protocol: unknown, serviceKey: string): void {
+    this.#conditions.noteConfirmation();
+    if (this.#context.store.services.has(serviceKey)) this.#conditions.add(serviceKey);
+  }
+
+  onConfig(): void {
+    this.#onUpdate();
+    this.#accepted.changed();
+    this.#electionsChanged();
+    this.#inputsChanged();
+  }
+
+  onNode(name: string): void {
+    if (!this.#context.store.nodes.has(name)) this.#leftovers.sweep();
+    this.#electionsChanged();
+    this.#inputsChanged();
+  }
+
+  onSpeaker(node: string, view: SpeakerView | undefined, previous: SpeakerView | undefined): void {
+    const { store } = this.#context;
+    const { everything, serviceKeys, addresses } = speakerChange(view, previous);
+    if (!view?.alive && !store.nodes.has(node)) this.#leftovers.sweep();
+    // A session's last error is part of the message of a Service that no session carries.
+    const errors = (speaker?: SpeakerView): unknown =>
+      speaker?.report.sessions.map(({ lastError }) => lastError);
+    if (everything || !isDeepStrictEqual(errors(view), errors(previous))) this.#electionsChanged();
+    for (const key of serviceKeys) this.onEndpoints(key);
+    for (const { key } of addresses.flatMap((address) => store.holdersOf(address))) this.#conditions.add(key);
+    if (everything || !isDeepStrictEqual(view?.report.survey, previous?.report.survey)) this.#inputsChanged();
+  }
+
+  onNamespace(name: string): void {
+    if (!this.#selectsNamespaces()) return;
+    this.#reconciler.revisit(this.allocator.services().filter(({ namespace }) => namespace === name));
+    this.#addresses.wake();
+  }
+
+  onConfigMap(name: string): void {
+    if (name === SURVEY_CONFIG_MAP) this.#counts.request();
+  }
+
+  #rejudgeSharers(service: ServiceView | undefined): void {
+    for (const address of service?.addresses ?? []) {
+      for (const { key } of this.#context.store.holdersOf(address)) this.#conditions.add(key);
+    }
+  }
+
+  #electionsChanged(): void {
+    this.#planner = undefined;
+    this.#rejudgeAll.request();
+  }
+
+  #inputsChanged(): void {
+    this.#inputsStale = true;
+    this.#problems.changed();
+    this.#addresses.wake();
+  }
+
+  /** Brings the reconciler up to date with the store. False if that has to wait. */
+  #refreshInputs(): boolean {
+    if (!this.#inputsStale) return true;
+    if (this.#accepted.saving) return false;
+    this.#inputsStale = false;
+    this.#reconciler.configure(inputsOf(this.#context.store));
+    this.#reconciler.resume();
+    this.#survey.configured(performance.now());
+    this.#problems.changed();
+    this.#counts.request();
+    this.#addresses.wake();
+    return true;
+  }
+
+  #selectsNamespaces(): boolean {
+    return this.allocator.inputs.config.pools.some(({ allocation }) => allocation?.namespaceSelectors.length);
+  }
+
+  #holdUntilMs(service: ServiceView, { grants }: Allocation, nowMs: number): number {
+    // A new namespace and its first Service come by different watches.
+    if (!this.#context.store.namespaces.has(service.namespace) && this.#selectsNamespaces()) {
+      return nowMs + NAMESPACE_WAIT_MS;
+    }
+    return Math.max(0, ...grants.map((grant) => this.#survey.holdUntilMs(grant, nowMs)));
+  }
+}

@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ACCEPTED_CONFIG_MAP } from '../../shared/api/names.ts';
+import type { KubeObject } from '../../shared/api/objects.ts';
+import { CONFIG_MAPS } from '../../shared/api/resources.ts';
+import type { Labels } from '../../shared/api/selector.ts';
+import { MANAGED_BY_HAILER } from '../../shared/api/service-status.ts';
+import { writeAccepted } from '../../shared/config/accepted.ts';
+import { type Outcome, WorkQueue } from '../../shared/kube/work-queue.ts';
+import type { Context } from '../context.ts';
+
+/** A ConfigMap that cannot be written must not stop allocation. */
+const LONGEST_WAIT_MS = 2000;
+
+/** Keeps the last accepted spec of each configuration object in the cluster, where it outlives a broken edit. */
+export class AcceptedConfig {
+  readonly #context: Context;
+  readonly #onWaitOver: () => void;
+  readonly #queue = new WorkQueue({ perSecond: 10, burst: 20, concurrency: 1 }, () => this.#write());
+  /** What to put back if the ConfigMap is deleted: it may hold specs that exist nowhere else. */
+  #lastSeen: Labels | undefined;
+  #unsaved: Labels | undefined;
+  #stale = true;
+  #waitTimer: NodeJS.Timeout | undefined;
+  #waitedEnough = false;
+
+  constructor(context: Context, onWaitOver: () => void) {
+    this.#context = context;
+    this.#onWaitOver = onWaitOver;
+    this.changed();
+  }
+
+  /** No address is given from a spec until it is saved, or a broken edit could fall back to one before it. */
+  get saving(): boolean {
+    return this.#pending() !== undefined && !this.#waitedEnough;
+  }
+
+  changed(): void {
+    this.#lastSeen = this.#context.store.configMap(ACCEPTED_CONFIG_MAP) ?? this.#lastSeen;
+    this.#stale = true;
+    this.#queue.add('');
+  }
+
+  stop(): void {
+    this.#queue.stop();
+    clearTimeout(this.#waitTimer);
+  }
+
+  #pending(): Labels | undefined {
+    if (!this.#stale) return this.#unsaved;
+    this.#stale = false;
+    const { store } = this.#context;
+    const stored = store.configMap(ACCEPTED_CONFIG_MAP);
+    const wanted = (!stored && this.#lastSeen) || writeAccepted(store.accepted);
+    this.#unsaved = isDeepStrictEqual(wanted, stored) ? undefined : wanted;
+    if (this.#unsaved) {
+      this.#waitTimer ??= setTimeout(() => {
+        this.#waitedEnough = true;
+        this.#onWaitOver();
+      }, LONGEST_WAIT_MS);
+    } else {
+      clearTimeout(this.#waitTimer);
+      this.#waitTimer = undefined;
+      this.#waitedEnough = false;
+    }
+    return this.#unsaved;
+  }
+
+  /** Compare-and-swap, so that a deposed leader's late write cannot bring old specs back. */
+  async #write(): Promise<Outcome> {
+    const { client, store, namespace, mayWrite, failed } = this.#context;
+    if (!this.#pending()) return 'idle';
+    const collection = { resource: CONFIG_MAPS, namespace };
+    const found: (KubeObject & { readonly data?: Labels })[] = [];
+    const fieldSelector = `metadata.name=${ACCEPTED_CONFIG_MAP}`;
+    const listed = await client.list<KubeObject>({ ...collection, fieldSelector }, (each) =>
+      found.push(each),
+    );
+    if (!listed.ok) return failed(`ConfigMap ${ACCEPTED_CONFIG_MAP}`, listed.error);
+
+    const [current] = found;
+    const data = this.#pending();
+    // If the cache is behind, its catching up is the next change.
+    if (!data || !isDeepStrictEqual(current && (current.data ?? {}), store.configMap(ACCEPTED_CONFIG_MAP)))
+      return 'done';
+    if (!mayWrite()) return 'retry';
+    const target = { ...collection, name: ACCEPTED_CONFIG_MAP };
+    const result = current
+      ? await client.replace(target, { metadata: current.metadata, data })
+      : await client.create(target, { metadata: { name: target.name, labels: MANAGED_BY_HAILER }, data });
+    return result.ok ? 'done' : failed(`ConfigMap ${ACCEPTED_CONFIG_MAP}`, result.error);
+  }
+}
