@@ -69,10 +69,10 @@ spec:
                   maximum: 255
                   format: int32
                 echoMode:
-                  description: Accepted, but the session runs in asynchronous mode.
+                  description: Also sends echo packets, on single-hop IPv4 sessions.
                   type: boolean
                 echoInterval:
-                  description: Accepted, and unused in asynchronous mode.
+                  description: The shortest gap between echo packets, in ms; 50 if unset.
                   type: integer
                   minimum: 10
                   maximum: 60000

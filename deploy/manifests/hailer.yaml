@@ -105,13 +105,13 @@ spec:
                 minimum: 2
                 type: integer
               echoInterval:
-                description: Accepted, and unused in asynchronous mode.
+                description: The shortest gap between echo packets, in ms; 50 if unset.
                 format: int32
                 maximum: 60000
                 minimum: 10
                 type: integer
               echoMode:
-                description: Accepted, but the session runs in asynchronous mode.
+                description: Also sends echo packets, on single-hop IPv4 sessions.
                 type: boolean
               minimumTtl:
                 description: Multihop packets with a lower TTL are dropped.

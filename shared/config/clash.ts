@@ -4,11 +4,11 @@ import { rangesOverlap } from '../net/prefix.ts';
 import { formatRange } from './addresses.ts';
 import { type BgpReading, covers } from './kinds/advertisement.ts';
 import { compareRanges, type Entry, type PoolReading } from './kinds/pool.ts';
+import { DEFAULT_LOCAL_PREF } from './model.ts';
 import type { Finding, Path } from './problem.ts';
 
 export type RoutingReading = PoolReading | BgpReading;
 
-const DEFAULT_LOCAL_PREF = 100;
 const LENGTH_FIELDS = { 4: 'aggregationLength', 6: 'aggregationLengthV6' } as const;
 
 function clash(reason: string, path: Path, text: string): Finding {

@@ -65,6 +65,9 @@ export interface L2Advertisement extends Advertisement {
 /** RFC 8092: global administrator and two local parts. */
 export type LargeCommunity = readonly [number, number, number];
 
+/** What an advertisement without `localPref` sends. */
+export const DEFAULT_LOCAL_PREF = 100;
+
 export interface BgpAdvertisement extends Advertisement {
   readonly aggregationLength: number;
   readonly aggregationLengthV6: number;

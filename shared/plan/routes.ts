@@ -1,6 +1,6 @@
 // What one node tells its BGP peers about one address.
 import { selects } from '../api/selector.ts';
-import type { BgpAdvertisement, Peer } from '../config/model.ts';
+import { type BgpAdvertisement, DEFAULT_LOCAL_PREF, type Peer } from '../config/model.ts';
 import { type Family, familyOf, type Ip } from '../net/ip.ts';
 import { networkOf } from '../net/prefix.ts';
 import { intern } from '../runtime/intern.ts';
@@ -30,6 +30,10 @@ function targets({ peers }: BgpAdvertisement, peer: string): boolean {
   return peers.length === 0 || peers.includes(peer);
 }
 
+function localPrefOf({ localPref }: BgpAdvertisement): number {
+  return localPref ?? DEFAULT_LOCAL_PREF;
+}
+
 /** One peer cannot be given two local preferences for one prefix. */
 function hasLocalPrefConflict(
   advertisements: readonly BgpAdvertisement[],
@@ -38,7 +42,7 @@ function hasLocalPrefConflict(
 ): boolean {
   const sent = advertisements.filter((advertisement) => targets(advertisement, peer));
   return sent.some((a) =>
-    sent.some((b) => lengthFor(a, family) === lengthFor(b, family) && a.localPref !== b.localPref),
+    sent.some((b) => lengthFor(a, family) === lengthFor(b, family) && localPrefOf(a) !== localPrefOf(b)),
   );
 }
 

@@ -82,8 +82,8 @@ export const bfdProfileSpec = z.strictObject({
     .max(255)
     .optional()
     .describe('How many of our packets the router may miss before it ends the session; 3 if unset.'),
-  echoMode: z.boolean().optional().describe('Accepted, but the session runs in asynchronous mode.'),
-  echoInterval: intervalMs.describe('Accepted, and unused in asynchronous mode.'),
+  echoMode: z.boolean().optional().describe('Also sends echo packets, on single-hop IPv4 sessions.'),
+  echoInterval: intervalMs.describe('The shortest gap between echo packets, in ms; 50 if unset.'),
   passiveMode: z.boolean().optional().describe('Sends nothing until the router has.'),
   minimumTtl: int32.min(1).max(254).optional().describe('Multihop packets with a lower TTL are dropped.'),
 });

@@ -4,21 +4,12 @@ import type { BfdProfile } from '../model.ts';
 
 /** The defaults are FRR's, which MetalLB's users have. */
 export function readBfdProfile(name: string, spec: Field<BfdProfileSpec>): BfdProfile {
-  const echoMode = spec.at('echoMode').flag() ?? false;
-  if (echoMode) {
-    spec
-      .at('echoMode')
-      .warn(
-        'EchoModeUnsupported',
-        'Hailer sends no echo packets, so sessions run in asynchronous mode. Remove this, and set transmitInterval and receiveInterval for the detection time you need.',
-      );
-  }
   return {
     name,
     receiveIntervalMs: spec.at('receiveInterval').integer(10, 60_000) ?? 300,
     transmitIntervalMs: spec.at('transmitInterval').integer(10, 60_000) ?? 300,
     detectMultiplier: spec.at('detectMultiplier').integer(2, 255) ?? 3,
-    echoMode,
+    echoMode: spec.at('echoMode').flag() ?? false,
     echoIntervalMs: spec.at('echoInterval').integer(10, 60_000) ?? 50,
     passiveMode: spec.at('passiveMode').flag() ?? false,
     minimumTtl: spec.at('minimumTtl').integer(1, 254),
