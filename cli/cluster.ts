@@ -43,7 +43,7 @@ export interface Reading {
   readonly gaps: readonly Gap[];
 }
 
-function namespaceName(text: string): string {
+export function namespaceName(text: string): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
   throw new InvalidArgumentError("Give a namespace's name.");
 }

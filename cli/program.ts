@@ -1,12 +1,14 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf, SetupError } from '../shared/runtime/errors.ts';
 import { VERSION } from '../shared/runtime/version.ts';
+import { addCheck } from './check/command.ts';
 import { EXIT, PROGRAM, withExamples } from './command.ts';
+import { addConvert } from './convert/command.ts';
 import { bearClosedPipes, printAside } from './output/terminal.ts';
 import { red, WIDTH } from './output/text.ts';
 
 /** Each adds its commands with `program.command()`, so that they inherit its settings. */
-const COMMANDS: readonly ((program: Command) => void)[] = [];
+const COMMANDS: readonly ((program: Command) => void)[] = [addCheck, addConvert];
 
 function printError(message: string): void {
   printAside([[red('error:'), ` ${message.replace(/^error: /, '').trim()}`]]);

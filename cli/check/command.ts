@@ -1,0 +1,147 @@
+import { type Command, Option } from 'commander';
+import { DEFAULT_NAMESPACE } from '../../shared/api/names.ts';
+import { CONFIG_RESOURCES } from '../../shared/api/resources.ts';
+import { SetupError } from '../../shared/runtime/errors.ts';
+import {
+  type ClusterFlags,
+  describeGaps,
+  type Gap,
+  readCluster,
+  type Session,
+  withClusterFlags,
+  withSession,
+} from '../cluster.ts';
+import {
+  exitCodeFor,
+  type OutputFlags,
+  outputOption,
+  PROGRAM,
+  strictOption,
+  withExamples,
+} from '../command.ts';
+import { readFiles } from '../manifests/files.ts';
+import { printReport } from '../output/terminal.ts';
+import { type CheckInput, type CheckResult, check } from './check.ts';
+import { findSpeaker, readExhibits } from './metallb.ts';
+import { flagIn } from './migrate.ts';
+import { renderCheck, reportOf } from './report.ts';
+import { emptyWorld } from './world.ts';
+
+interface CheckFlags extends ClusterFlags, OutputFlags {
+  readonly filename?: readonly string[];
+  readonly againstCluster?: boolean;
+  readonly prune?: boolean;
+  readonly migrate?: boolean;
+  readonly rollback?: boolean;
+}
+
+type Setting = Pick<CheckInput, 'world' | 'isLive' | 'serviceNamespace' | 'exhibits'> & {
+  readonly gaps: readonly Gap[];
+};
+
+function offline({
+  hailerNamespace = DEFAULT_NAMESPACE,
+  lbClass,
+  namespace = 'default',
+}: CheckFlags): Setting {
+  return {
+    world: emptyWorld(hailerNamespace, lbClass),
+    isLive: false,
+    serviceNamespace: namespace,
+    gaps: [],
+  };
+}
+
+async function live(session: Session, { migrate, hailerNamespace, lbClass }: CheckFlags): Promise<Setting> {
+  const metalLb = migrate ? await readExhibits(session) : { exhibits: [], gaps: [] };
+  // Hailer will be installed where MetalLB is, and for the same class.
+  const speaker = findSpeaker(metalLb.exhibits);
+  const hailer = {
+    ...session.hailer,
+    namespace: hailerNamespace ?? speaker?.namespace ?? session.hailer.namespace,
+    lbClass: (lbClass ?? (speaker ? flagIn(speaker, 'lb-class') : session.hailer.lbClass)) || undefined,
+  };
+  const { store, gaps } = await readCluster({ ...session, hailer });
+  // Without the live pools and advertisements, every conclusion about Services would be wrong, not just partial.
+  const fatal = gaps.filter(
+    ({ resource, cause }) =>
+      cause === 'Forbidden' && CONFIG_RESOURCES.some(({ plural }) => plural === resource),
+  );
+  const { configObjects: objects, accepted, services, namespaces, nodes, speakers } = store;
+  if (fatal.length > 0)
+    throw new SetupError(
+      `${describeGaps(fatal)} Ask for that permission in ${hailer.namespace}, or check files alone.`,
+    );
+  return {
+    world: {
+      ...hailer,
+      objects,
+      accepted,
+      services,
+      namespaces,
+      nodes,
+      speakers,
+      endpointsOf: (key) => store.endpointsOf(key),
+    },
+    isLive: true,
+    serviceNamespace: session.namespace,
+    exhibits: metalLb.exhibits,
+    gaps: [...gaps, ...metalLb.gaps],
+  };
+}
+
+async function run(named: readonly string[], flags: CheckFlags): Promise<void> {
+  const paths = [...named, ...(flags.filename ?? [])];
+  const direction = (['migrate', 'rollback'] as const).find((name) => flags[name]);
+  if (paths.length === 0 && (direction === undefined || flags.prune)) {
+    throw new SetupError(
+      `Name the files or folders to check, or - for standard input. See: ${PROGRAM.join(' ')} check --help`,
+    );
+  }
+  if (flags.prune && !flags.againstCluster) throw new SetupError('--prune needs --against-cluster.');
+
+  const input = paths.length > 0 ? await readFiles(paths, process.stdin) : undefined;
+  const needsCluster = flags.againstCluster || input === undefined;
+  const { gaps, ...setting } = needsCluster
+    ? await withSession(flags, (session) => live(session, flags))
+    : offline(flags);
+  const result: CheckResult = input?.diagnostics.length
+    ? { checked: { files: 0, configObjects: 0, services: 0 }, services: [], diagnostics: input.diagnostics }
+    : check({ ...setting, files: input?.files, prune: flags.prune, direction });
+  printReport(flags.output, reportOf(result, gaps), () => renderCheck(result, gaps));
+  process.exitCode = exitCodeFor(result.diagnostics, flags.strict);
+}
+
+export function addCheck(program: Command): void {
+  const command = program
+    .commandsGroup('Work with files:')
+    .command('check')
+    .summary('validate configuration and Services before they are applied')
+    .description(
+      'Validates configuration and Services as the API server and the controller would, and shows the address that each Service would get. It changes nothing, and needs no cluster unless a flag asks for one.',
+    )
+    .argument('[file...]', 'files or folders; - reads standard input')
+    .option('-f, --filename <file>', 'the same as an argument', (file, files: string[] = []) => [
+      ...files,
+      file,
+    ])
+    .option('--against-cluster', 'show the live Services that the files would renumber or silence')
+    .option('--prune', 'with --against-cluster: configuration that the files lack counts as deleted')
+    .addOption(
+      new Option(
+        '--migrate',
+        'list what would differ from MetalLB; reads the cluster if given no file',
+      ).conflicts('rollback'),
+    )
+    .option('--rollback', 'list what MetalLB would refuse; reads the cluster if given no file')
+    .addOption(outputOption())
+    .addOption(strictOption())
+    .action(run);
+  withClusterFlags(command, { namespace: 'for Services that name none' });
+  withExamples(command, {
+    'check --strict clusters/prod/': 'Validate a folder in CI, failing on warnings too',
+    'check - < <(kustomize build .)': 'Validate rendered output',
+    'check --against-cluster pools.yaml': 'See what a change would do to live Services',
+    'check --migrate': 'See what would differ if Hailer replaced MetalLB here',
+  });
+}

@@ -1,0 +1,40 @@
+import type { Problem } from '../../shared/config/model.ts';
+import { siteProblems } from '../../shared/config/site.ts';
+import type { Diagnostic } from '../manifests/diagnostic.ts';
+import type { Places } from './places.ts';
+import type { Settled } from './world.ts';
+
+function problemsOf({ config, nodes, speakers }: Settled): Problem[] {
+  const site = [...nodes.values()].map((node) => ({ ...node, links: speakers.get(node.name)?.report.links }));
+  return [...config.problems, ...siteProblems(config, site)];
+}
+
+/** The problems of objects in the files, and those that live objects do not have `before`. */
+export function configurationFindings(
+  after: Settled,
+  before: Settled | undefined,
+  places: Places,
+): Diagnostic[] {
+  const known = new Set(before && problemsOf(before).map(({ message }) => message));
+  return problemsOf(after).flatMap(({ object, path, severity, reason, message }): Diagnostic | [] => {
+    const place = places.ofObject(object, path);
+    if (place === undefined) return known.has(message) ? [] : { severity, reason, message };
+    if (reason !== 'WrongNamespace') return { ...place, severity, reason, message };
+    // In a cluster it may be another installation's. In files that are meant for this one, it is a mistake.
+    const hint = `If Hailer runs in ${object.namespace}, say so with --hailer-namespace.`;
+    return { ...place, severity: 'error', reason, message: `${message} ${hint}` };
+  });
+}
+
+export function unadvertisedPools({ config }: Settled, places: Places): Diagnostic[] {
+  const advertised = new Set(
+    [...config.l2Advertisements, ...config.bgpAdvertisements].flatMap(({ pools }) => pools),
+  );
+  const text =
+    'Nothing advertises this pool, so its addresses cannot be reached. Add an L2Advertisement or a BGPAdvertisement.';
+  return config.pools
+    .filter(({ name }) => !advertised.has(name))
+    .map(({ name }) => ({ kind: 'IPAddressPool', namespace: config.namespace, name }) as const)
+    .map((pool) => places.aboutObject(pool, ['metadata', 'name'], 'warning', 'NotAdvertised', text))
+    .filter(({ file }) => file !== undefined);
+}

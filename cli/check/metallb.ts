@@ -1,0 +1,109 @@
+// What an installation of MetalLB consists of, besides its configuration. It is read from a cluster or from files.
+import { z } from 'zod';
+import type { Resource } from '../../shared/api/resources.ts';
+import type { Target } from '../../shared/kube/client.ts';
+import { type Gap, gapOf, type Session } from '../cluster.ts';
+import type { Place } from '../manifests/diagnostic.ts';
+
+export interface Exhibit {
+  readonly value: unknown;
+  readonly place?: Place;
+}
+
+export interface Found<Value> {
+  readonly value: Value;
+  readonly place: Partial<Place>;
+}
+
+const labels = z.record(z.string(), z.unknown()).default({});
+const metadata = z.object({
+  name: z.string(),
+  namespace: z.string().optional(),
+  labels,
+  annotations: labels,
+});
+
+const container = z.object({
+  name: z.string(),
+  args: z.array(z.string()).default([]),
+  env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]),
+});
+
+const SHAPES = {
+  DaemonSet: z.object({
+    metadata,
+    spec: z.object({ template: z.object({ spec: z.object({ containers: z.array(container) }) }) }),
+  }),
+  ConfigMap: z.object({ metadata, data: z.object({ extras: z.string() }) }),
+  FRRConfiguration: z.object({ metadata }),
+  PrometheusRule: z.object({ metadata, spec: z.unknown() }),
+  ValidatingWebhookConfiguration: z.object({ metadata }),
+  CustomResourceDefinition: z.object({
+    metadata,
+    spec: z.object({ conversion: z.object({ strategy: z.string() }).optional() }),
+  }),
+};
+
+type Shapes = { [Kind in keyof typeof SHAPES]: z.output<(typeof SHAPES)[Kind]> };
+
+export function exhibitsOf<Kind extends keyof Shapes>(
+  exhibits: readonly Exhibit[],
+  kind: Kind,
+): Found<Shapes[Kind]>[] {
+  return exhibits.flatMap(({ value, place = {} }) => {
+    if ((value as { kind?: unknown }).kind !== kind) return [];
+    const parsed = SHAPES[kind].safeParse(value);
+    return parsed.success ? { value: parsed.data as Shapes[Kind], place } : [];
+  });
+}
+
+export interface Speaker {
+  readonly namespace: string | undefined;
+  /** `native`, `frr` or `frr-k8s`. */
+  readonly mode: string;
+  readonly container: z.output<typeof container>;
+}
+
+/** MetalLB's speaker. Hailer's has the same labels, and one more. */
+export function findSpeaker(exhibits: readonly Exhibit[]): Speaker | undefined {
+  for (const { value } of exhibitsOf(exhibits, 'DaemonSet')) {
+    const { labels, namespace } = value.metadata;
+    const container = value.spec.template.spec.containers.find(({ name }) => name === 'speaker');
+    const isMetalLb = labels.app === 'metallb' || labels['app.kubernetes.io/name'] === 'metallb';
+    if (container === undefined || !isMetalLb || labels['app.kubernetes.io/part-of'] === 'hailer') continue;
+    const mode = container.env.find(({ name }) => name === 'METALLB_BGP_TYPE')?.value ?? 'native';
+    return { namespace, mode, container };
+  }
+  return undefined;
+}
+
+function resource(apiVersion: string, kind: keyof Shapes): Resource {
+  return { apiVersion, kind, plural: `${kind.toLowerCase()}s` };
+}
+
+const named = (name: string): Pick<Target, 'fieldSelector'> => ({ fieldSelector: `metadata.name=${name}` });
+const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
+
+const TARGETS: readonly Target[] = [
+  { resource: resource('apps/v1', 'DaemonSet') },
+  { resource: resource('v1', 'ConfigMap'), ...named('bgpextras') },
+  { resource: resource('frrk8s.metallb.io/v1beta1', 'FRRConfiguration') },
+  { resource: resource('monitoring.coreos.com/v1', 'PrometheusRule') },
+  { resource: resource('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration') },
+  { resource: CRDS, ...named('ipaddresspools.metallb.io') },
+  { resource: CRDS, ...named('bgppeers.metallb.io') },
+];
+
+/** A kind that is not installed simply has no objects. */
+export async function readExhibits(session: Session): Promise<{ exhibits: Exhibit[]; gaps: Gap[] }> {
+  const exhibits: Exhibit[] = [];
+  const gaps: Gap[] = [];
+  for (const target of TARGETS) {
+    const { kind } = target.resource;
+    const result = await session.client.list<object>(target, (item) =>
+      exhibits.push({ value: { ...item, kind } }),
+    );
+    if (!result.ok && result.error.status !== 404) gaps.push(gapOf(session, target.resource, result.error));
+  }
+  return { exhibits, gaps };
+}
