@@ -24,7 +24,8 @@ function evictorOf(
   address: Ip,
   { ledger, inputs }: Situation,
 ): ServiceView | undefined {
-  const holders = ledger.holdersOf(address);
+  // A write that is still on its way may fail, so it evicts nobody.
+  const holders = ledger.holdersOf(address).filter((holder) => holder.service.addresses.includes(address));
   const clashes = (other: ServiceView): boolean =>
     other.key !== service.key && clashBetween(service, other, address) !== undefined;
   if (!holders.some((holder) => clashes(holder.service))) return undefined;
