@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { KubeObject } from './api.ts';
 import { type ControlPlane, LIGHT_GO } from './control-plane.ts';
 import { Daemon } from './daemon.ts';
@@ -82,7 +83,7 @@ export class Node extends Host {
       status: {
         addresses: [this.ipv4, this.ipv6].map((address) => ({ type: 'InternalIP', address })),
         conditions: [condition('Ready', true)],
-        nodeInfo: { bootID: crypto.randomUUID() },
+        nodeInfo: { bootID: readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim() },
       },
     });
   }

@@ -1,0 +1,91 @@
+// Answers that a real API server cannot be made to give. test/lab/core has the faults that it can.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { NODES } from '../../../../shared/api/resources.ts';
+import { KubeClient } from '../../../../shared/kube/client.ts';
+import { Informer } from '../../../../shared/kube/informer.ts';
+import { TroubleLog } from '../../../../shared/kube/trouble.ts';
+
+const object = (name, resourceVersion = '1') => ({ metadata: { name, resourceVersion } });
+const line = (type, object) => `${JSON.stringify({ type, object })}\n`;
+const page = (items, metadata) => (response) =>
+  response.end(
+    JSON.stringify({
+      metadata: { resourceVersion: '1', ...metadata },
+      items: items.map((name) => object(name)),
+    }),
+  );
+const hang = (response) => response.flushHeaders();
+
+/** Answers request after request from the script, and holds the first one past its end open. */
+async function follow(script) {
+  const queries = [];
+  const server = createServer((request, response) => {
+    queries.push(Object.fromEntries(new URL(request.url, 'http://localhost').searchParams));
+    (script[queries.length - 1] ?? hang)(response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const connection = { server: `http://127.0.0.1:${server.address().port}`, headers: {}, tls: {} };
+  const client = await KubeClient.connect(
+    { read: async () => connection, maxAgeMs: Number.POSITIVE_INFINITY },
+    'test',
+  );
+  const source = {
+    target: { resource: NODES },
+    items: new Map(),
+    view: ({ metadata }) => metadata.name,
+    onChange() {},
+  };
+  const informer = new Informer(client, source, new TroubleLog('', { error() {}, info() {} }), 200);
+  onTestFinished(() => {
+    informer.stop();
+    server.close().closeAllConnections();
+  });
+  await informer.relist();
+  await vi.waitUntil(() => queries.length > script.length, { timeout: 30_000 });
+  return { names: [...source.items.values()], queries };
+}
+
+test('starts a paged list again when its token has expired', async () => {
+  const gone = (response) => response.writeHead(410).end('{"message":"expired"}');
+  const { names } = await follow([
+    page(['a'], { continue: 'x' }),
+    gone,
+    page(['b'], { continue: 'y' }),
+    page(['c']),
+  ]);
+  expect(names).toEqual(['b', 'c']);
+});
+
+test('goes on from the last bookmark after a watch fell silent', async () => {
+  const { queries } = await follow([
+    page(['a']),
+    (response) => response.write(line('BOOKMARK', object('', '7'))),
+  ]);
+  expect(queries.at(-1)).toMatchObject({ watch: 'true', resourceVersion: '7' });
+});
+
+test('joins an event that is split inside a character, and drops one that is cut off', async () => {
+  const bytes = Buffer.from(`${line('ADDED', object('é', '2'))}{"type":"ADD`);
+  const split = bytes.indexOf('é') + 1;
+  const trickle = (response) =>
+    response.write(bytes.subarray(0, split), () => response.end(bytes.subarray(split)));
+  const { names, queries } = await follow([page([]), trickle]);
+  expect([names, queries.at(-1).resourceVersion]).toEqual([['é'], '2']);
+});
+
+test('survives an error page from a proxy in place of events', async () => {
+  const { names } = await follow([
+    page(['a']),
+    (response) => response.end('<html>\n'),
+    (response) => response.end(line('DELETED', object('a'))),
+  ]);
+  expect(names).toEqual([]);
+});
+
+test('lists again when etcd was restored to an older state', async () => {
+  const ahead = (response) =>
+    response.end(line('ERROR', { code: 504, message: 'Too large resource version: 9' }));
+  expect((await follow([page(['a']), ahead, page(['b'])])).names).toEqual(['b']);
+});
