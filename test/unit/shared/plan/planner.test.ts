@@ -252,7 +252,7 @@ describe('BGP', () => {
   test('gives one route for each advertisement, masked and weighted', () => {
     const wide = advertisement(
       'wide',
-      { aggregationLength: 27, localPref: 50 },
+      { aggregationLength: 27, aggregationLengthV6: 120, localPref: 50 },
       { 'hailer.dev/weighted-ecmp': 'true' },
     );
     const [candidate] = planOf('10.1.1.40', holder('web', { addresses: ['10.1.1.40'] }), wide).candidates;
