@@ -36,10 +36,9 @@ export class BfdClient {
     const generation = this.#generation;
     const session = this.#engine.open(target, (status) => {
       if (generation !== this.#generation) return;
-      // Only a session that was up can fail, so a router without BFD still gets its routes (RFC 5882 §4.1).
-      const failed = status.failed && this.#status?.state === 'Up';
       this.#status = status;
-      if (failed) this.#listener.onFailure();
+      // Only a session that was up can fail, so a router without BFD still gets its routes (RFC 5882 §4.1).
+      if (status.failed) this.#listener.onFailure();
       this.#listener.onChange();
     });
     this.#running = { path, session };
