@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Notice } from '../../shared/api/report.ts';
 import type { BfdTarget } from '../engines.ts';
 import { SystemError } from '../host/system-error.ts';
-import { type Echo, NEW_ECHO, neverReturns, onEchoReturned, onEchoTimer } from './echo.ts';
+import { type Echo, type EchoSettings, NEW_ECHO, neverReturns, onEchoReturned, onEchoTimer } from './echo.ts';
 import { type EchoPath, EchoSocket } from './echo-socket.ts';
 import type { Counters } from './messages.ts';
 import { type EchoObstacle, echoNotice } from './notices.ts';
@@ -12,9 +13,10 @@ import type { Now, Session } from './session.ts';
 export class EchoRunner {
   readonly #counters: Counters;
   #socket: EchoSocket | undefined;
-  #linkIndex = 0;
+  #path: EchoPath | undefined;
   #echo: Echo = NEW_ECHO;
-  #settings = { intervalMs: 0, detectMultiplier: 0 };
+  /** Undefined while echoes are not to be sent. */
+  #settings: EchoSettings | undefined;
   #obstacle: EchoObstacle | undefined;
 
   constructor(counters: Counters) {
@@ -22,7 +24,9 @@ export class EchoRunner {
   }
 
   get deadlineMs(): number {
-    return this.#socket?.addressed ? this.#echo.sendAtMs : Number.POSITIVE_INFINITY;
+    return this.#settings !== undefined && this.#socket?.addressed
+      ? this.#echo.sendAtMs
+      : Number.POSITIVE_INFINITY;
   }
 
   notice(target: BfdTarget): Notice | undefined {
@@ -30,22 +34,21 @@ export class EchoRunner {
     return obstacle === undefined ? undefined : echoNotice(target, obstacle);
   }
 
-  /** Starts, stops or retunes. `path` is that of the peer's last Control packet. */
+  /** Starts, stops or retunes. `path` is that of the Control packet that brought the session up. */
   follow(target: BfdTarget, { state, remote }: Session, path: EchoPath | undefined): void {
     const { echoMode, echoIntervalMs, detectMultiplier } = target.profile;
-    const wanted = echoMode && state === 'Up' && remote !== undefined && path !== undefined;
-    this.#obstacle = wanted
-      ? (whyNoEcho(target) ?? (remote.requiredMinEchoRxUs === 0 ? 'refused' : undefined))
-      : undefined;
-    if (!wanted || this.#obstacle !== undefined) {
+    this.#obstacle = undefined;
+    this.#settings = undefined;
+    if (!echoMode) {
       this.close();
-      return;
+    } else if (state === 'Up' && remote !== undefined && path !== undefined) {
+      const peerIntervalMs = remote.requiredMinEchoRxUs / 1000;
+      this.#obstacle = whyNoEcho(target) ?? (peerIntervalMs === 0 ? 'refused' : this.#listenOn(path));
+      const settings = { intervalMs: Math.max(echoIntervalMs, peerIntervalMs), detectMultiplier };
+      if (this.#obstacle === undefined) this.#settings = settings;
     }
-    this.#settings = {
-      intervalMs: Math.max(echoIntervalMs, remote.requiredMinEchoRxUs / 1000),
-      detectMultiplier,
-    };
-    if (this.#socket === undefined || this.#linkIndex !== path.linkIndex) this.#open(path);
+    // The socket stays: closing one blocks for milliseconds, just when BGP is waiting for the news.
+    if (this.#settings === undefined) this.#echo = NEW_ECHO;
   }
 
   drain(): void {
@@ -54,7 +57,7 @@ export class EchoRunner {
 
   /** Returns true when echoes have stopped returning. */
   onTimer(now: Now): boolean {
-    if (!this.#socket?.addressed) return false;
+    if (this.#settings === undefined || !this.#socket?.addressed) return false;
     const { next, action } = onEchoTimer(this.#echo, this.#settings, now);
     this.#echo = next;
     if (action === 'send') {
@@ -70,17 +73,19 @@ export class EchoRunner {
     this.#echo = NEW_ECHO;
   }
 
-  #open(path: EchoPath): void {
+  #listenOn(path: EchoPath): 'no-socket' | undefined {
+    if (this.#socket !== undefined && isDeepStrictEqual(path, this.#path)) return undefined;
     this.close();
-    this.#linkIndex = path.linkIndex;
+    this.#path = path;
     try {
       this.#socket = new EchoSocket(path, () => {
         this.#counters.echoIn++;
         this.#echo = onEchoReturned(this.#echo);
       });
+      return undefined;
     } catch (error) {
       if (!(error instanceof SystemError)) throw error;
-      this.#obstacle = 'no-socket';
+      return 'no-socket';
     }
   }
 }

@@ -80,13 +80,15 @@ export class Runner {
     this.#refused = undefined;
     this.counters.controlIn++;
     const { discriminator, target } = this;
-    this.#path = {
-      linkIndex,
-      local: destination,
-      peer: target.peer,
-      sourcePort: this.#transport.sourcePort,
-      discriminator,
-    };
+    // The first link is kept while Up: a router with two ways to this node may use both.
+    if (this.#session.state !== 'Up')
+      this.#path = {
+        linkIndex,
+        local: destination,
+        peer: target.peer,
+        sourcePort: this.#transport.sourcePort,
+        discriminator,
+      };
     this.#apply(machine.onPacket(this.#session, packet, now()));
     return undefined;
   }

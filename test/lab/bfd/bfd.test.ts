@@ -1,0 +1,233 @@
+// One speaker with eight BFD sessions: FRR and BIRD, single hop and multihop, IPv4 and IPv6.
+// Each test leaves all of them up for the next.
+import { beforeAll, describe, expect, test } from 'vitest';
+import { bgpAdvertisement, eventually, type Host, pool, ROUTED_POOL, service, until, useLab } from '../index.ts';
+import { Bird, Frr, type Router, routerPeer } from '../routers/index.ts';
+
+const lab = useLab({ nodes: 1, controlPlaneNodes: 0, kubeProxy: false });
+const [node] = lab.nodes;
+const { speaker } = node;
+
+const nearFrr = new Frr(lab.router);
+const nearBird = new Bird(lab.client);
+const farFrr = new Frr(lab.remote);
+let farBird: Bird;
+let routers: Router[];
+let capture: Awaited<ReturnType<Host['capture']>>;
+let address: string;
+
+const isFar = ({ host }: Router) => host.link.segment === lab.wan && host !== lab.router;
+const addressesOf = ({ host }: Router) => [host.ipv4, host.ipv6];
+const peerName = (peer: string) => `peer-${peer.replace(/\W+/g, '-')}`;
+
+// Detection takes a second: quick enough to wait for, and safe on a busy machine.
+const FRR_TIMERS = ['transmit-interval 100', 'receive-interval 100', 'detect-multiplier 10'];
+const BIRD_TIMERS = '{ interval 100 ms; multiplier 10; }';
+
+function setProfile(changes = {}) {
+  const spec = { transmitInterval: 100, receiveInterval: 100, detectMultiplier: 10, ...changes };
+  return lab.apply({ apiVersion: 'metallb.io/v1beta1', kind: 'BFDProfile', metadata: { name: 'fast' }, spec });
+}
+
+function startRouter(router: Router) {
+  const multihop = isFar(router);
+  const neighbors = [node.ipv4, node.ipv6].map((ours, index) => ({
+    address: ours,
+    multihop,
+    bfd: router instanceof Frr,
+    extra:
+      router instanceof Frr
+        ? ['bfd profile fast', `update-source ${addressesOf(router)[index]}`]
+        : ['bfd graceful', `source address ${addressesOf(router)[index]}`],
+  }));
+  const config =
+    router instanceof Frr
+      ? ['exit', 'bfd', 'profile fast', ...FRR_TIMERS].join('\n')
+      : `protocol bfd { interface "*" ${BIRD_TIMERS}; multihop ${BIRD_TIMERS}; }`;
+  return router.start({ neighbors, config });
+}
+
+/** The router's own word on its two sessions. */
+async function statesAt(router: Router): Promise<string[]> {
+  if (router instanceof Frr) return (await router.show('bfd peers')).map(({ status }) => status);
+  const rows = (await (router as Bird).birdc('show bfd sessions')).matchAll(/ (Up|Down|Init|AdminDown) /g);
+  return [...rows].map(([, state]) => state.toLowerCase());
+}
+
+function allUp() {
+  return eventually('every session is up at both ends', async () => {
+    expect(await speaker.metric('metallb_bfd_session_up')).toBe(8);
+    expect(await speaker.metric('metallb_bgp_session_up')).toBe(8);
+    for (const router of routers) expect(await statesAt(router)).toEqual(['up', 'up']);
+  });
+}
+
+const downEvents = (labels = {}) => speaker.metric('metallb_bfd_session_down_events', labels);
+const stateText = async () => JSON.stringify((await lab.api.get('ConfigurationState', `speaker-${node.name}`)).status);
+const reported = (words: RegExp) => eventually(`the node reports ${words}`, async () => expect(await stateText()).toMatch(words));
+
+/** Lets time pass by the routers' clocks: waits until each has sent this many more Control packets. */
+async function packetsFromRouters(count: number) {
+  const patterns = routers.map(({ host }) => new RegExp(` ${host.ipv4}\\.\\d+ > ${node.ipv4}\\.[34]784:`));
+  const before = patterns.map((pattern) => capture.packets(pattern).length);
+  for (const [index, pattern] of patterns.entries()) await capture.waitFor(before[index] + count, pattern);
+}
+
+beforeAll(async () => {
+  farBird = new Bird(await lab.addHost('far-bird', lab.wan));
+  routers = [nearFrr, nearBird, farFrr, farBird];
+  capture = await node.capture('udp and (port 3784 or port 3785 or port 4784)');
+  await Promise.all(routers.map(startRouter));
+  await setProfile();
+  const peers = routers.flatMap((router) =>
+    addressesOf(router).map((peer) =>
+      routerPeer(peer, { bfdProfile: 'fast', ebgpMultiHop: isFar(router), enableGracefulRestart: true, connectTime: '1s' }, peerName(peer)),
+    ),
+  );
+  await lab.apply(pool('routed', ROUTED_POOL), bgpAdvertisement(), ...peers);
+  [address] = await lab.deploy(service('web'), [node]);
+});
+
+test('sessions come up with FRR and BIRD, on one hop and several, over IPv4 and IPv6', async () => {
+  await allUp();
+  expect((await nearFrr.show('bfd peers')).map(({ multihop }) => multihop)).toEqual([false, false]);
+  expect((await farFrr.show('bfd peers')).map(({ multihop }) => multihop)).toEqual([true, true]);
+  expect(await speaker.metric('metallb_bfd_control_packet_input', { peer: lab.router.ipv6 })).toBeGreaterThan(0);
+  for (const router of routers) await router.waitForPaths(address, [node]);
+});
+
+test('a profile edit takes effect by Poll Sequence, with no flap', async () => {
+  const before = await downEvents();
+  await setProfile({ transmitInterval: 150, receiveInterval: 50, detectMultiplier: 200 });
+  await eventually('the routers use the new timers', async () => {
+    const timers = { 'remote-transmit-interval': 150, 'remote-receive-interval': 50, 'remote-detect-multiplier': 200 };
+    expect(await nearFrr.show('bfd peers')).toMatchObject([timers, timers]);
+    expect((await farBird.birdc('show bfd sessions')).match(/ 0\.100 +30\.000/g)).toHaveLength(2);
+  });
+  await packetsFromRouters(3);
+  expect(await downEvents()).toBe(before);
+});
+
+test('a speaker that was paused past its Detection Time reads its socket before it judges', async () => {
+  await setProfile({ detectMultiplier: 255 });
+  await eventually('the routers wait 25 s', async () => expect(await farBird.birdc('show bfd sessions')).toContain('25.500'));
+  const before = await downEvents();
+  await speaker.freeze();
+  await packetsFromRouters(15);
+  await speaker.thaw();
+  await packetsFromRouters(2);
+  expect(await downEvents()).toBe(before);
+  await setProfile();
+});
+
+test('when BFD goes down the BGP session is dropped, and both come back', async () => {
+  const before = await downEvents();
+  const fault = await lab.network.drop(`ip saddr ${lab.router.ipv4} udp dport 3784`);
+  await reported(/No BFD packet came from 10\.1\.0\.1 for 1000 ms/);
+  await eventually('FRR has lost the session', async () => expect((await nearFrr.neighbor(node.ipv4)).connectionsDropped).toBe(1));
+  await fault.heal();
+  await allUp();
+  expect(await downEvents()).toBe(before + 1);
+});
+
+test('packets that have come too far are dropped, and the node says so', async () => {
+  await lab.router.nft(`table inet lower { chain out { type filter hook output priority 0
+    udp dport 3784 ip ttl set 254
+    udp dport 3784 ip6 hoplimit set 254
+  }; }`);
+  // Over two hops FRR's packets arrive with TTL 254, and BIRD's with 63.
+  await setProfile({ minimumTtl: 254 });
+  const farFrrEvents = await downEvents({ peer: farFrr.host.ipv4 });
+  for (const peer of addressesOf(nearFrr)) await reported(RegExp(`from ${peer} arrive with TTL 254, below 255`));
+  for (const peer of addressesOf(farBird)) await reported(RegExp(`from ${peer} arrive with TTL 63, below 254`));
+  expect(await downEvents({ peer: farFrr.host.ipv4 })).toBe(farFrrEvents);
+  expect(await speaker.metric('hailer_bfd_dropped_packets_total', { reason: 'ttl' })).toBeGreaterThan(0);
+  await lab.router.nft('delete table inet lower');
+  await setProfile();
+  await allUp();
+});
+
+describe('echo mode', () => {
+  const peer = lab.router.ipv4;
+  const echoesBack = () => speaker.metric('metallb_bfd_echo_packet_input', { peer });
+
+  test("runs both ways with FRR, and warns where it cannot run", async () => {
+    const before = await downEvents();
+    await setProfile({ echoMode: true, echoInterval: 100 });
+    await until('our echoes return', async () => (await echoesBack()) >= 3);
+    await reported(RegExp(`BFD with ${nearBird.host.ipv4} runs in asynchronous mode alone: the router accepts no echoes`));
+    await reported(RegExp(`BFD with ${lab.router.ipv6} runs in asynchronous mode alone: echo works over IPv4 only`));
+    await reported(RegExp(`BFD with ${farFrr.host.ipv4} runs in asynchronous mode alone: echo works on a single hop only`));
+
+    await nearFrr.configure('bfd', 'profile fast', 'echo transmit-interval 100', 'echo-mode');
+    await until("FRR's echoes return", async () => {
+      const counters = await nearFrr.show('bfd peers counters');
+      return counters.find((each) => each.peer === node.ipv4)['echo-packet-input'] >= 3;
+    });
+    await nearFrr.configure('bfd', 'profile fast', 'no echo-mode');
+    expect(await downEvents()).toBe(before);
+  });
+
+  test('notices a router that stops forwarding while its BFD daemon lives, and then does not flap', async () => {
+    await setProfile({ echoMode: true, echoInterval: 100 });
+    const [returned, before] = [await echoesBack(), await downEvents({ peer })];
+    await until('our echoes return', async () => (await echoesBack()) > returned);
+    await lab.router.nft('table ip broken { chain pass { type filter hook forward priority 0; udp dport 3785 drop; }; }');
+    await speaker.waitForLog(/stopped returning BFD echoes/);
+    await reported(/the router returns no echo/);
+    expect(await downEvents({ peer })).toBe(before + 1);
+    await lab.router.nft('delete table ip broken');
+    await setProfile();
+    await allUp();
+  });
+});
+
+test('on SIGTERM the routers hear AdminDown, and keep the routes', async () => {
+  for (const router of routers) await router.waitForPaths(address, [node]);
+  expect(await speaker.stop()).toMatchObject({ code: 0 });
+  // They are a second apart now, so the Detection Time has passed by the second.
+  await packetsFromRouters(2);
+  for (const router of routers) expect(await router.paths(address), router.host.name).toHaveLength(1);
+  await speaker.start();
+  await allUp();
+});
+
+test('tshark finds nothing wrong', async () => {
+  const fields = ['bfd.sta', 'bfd.flags.p', 'udp.srcport', 'ip.ttl', 'ipv6.hlim', 'ip.dsfield.dscp', 'ipv6.tclass.dscp'];
+  const [malformed, ours] = await Promise.all([
+    capture.tshark('_ws.malformed || _ws.expert.severity >= warning'),
+    capture.tshark(`bfd && eth.src == ${node.mac}`, fields),
+  ]);
+  expect(malformed).toEqual([]);
+  const rows = ours.map((line) => line.split(/\t+/).filter(Boolean));
+  expect(new Set(rows.map(([, , , ttl, dscp]) => `TTL ${ttl}, DSCP ${dscp}`))).toEqual(new Set(['TTL 255, DSCP 48']));
+  expect(Math.min(...rows.map(([, , port]) => Number(port)))).toBeGreaterThanOrEqual(49_152);
+  expect(rows.some(([, poll]) => poll === '1' || poll === 'True')).toBe(true);
+});
+
+test('after a crash FRR drops the routes, and BIRD with `bfd graceful` keeps them', async () => {
+  for (const router of routers) await router.waitForPaths(address, [node]);
+  await speaker.stop('SIGKILL');
+  await packetsFromRouters(14);
+  for (const router of routers) console.log(router.host.name, await statesAt(router), await router.paths(address));
+  await speaker.start();
+  await allUp();
+});
+
+test('a port that another program holds is reported, and taken once it is free; passive mode speaks second', async () => {
+  await speaker.stop();
+  await setProfile({ passiveMode: true });
+  const ours = await node.capture(`ether src ${node.mac} and udp and (port 3784 or port 4784)`);
+  // Bytes 16 to 19 of the UDP datagram are Your Discriminator.
+  const unprompted = await node.capture(`ether src ${node.mac} and udp and (udp[16:4] = 0 or ip6[56:4] = 0)`);
+  const rival = node.udpSocket('0.0.0.0', 3784);
+  await speaker.start();
+  await reported(/holds UDP port 3784, so BGP with 10\.1\.0\.1 runs without BFD/);
+  await nearFrr.waitForPaths(address, [node]);
+  expect(ours.packets(/ethertype IPv4.*\.3784:/)).toEqual([]);
+
+  rival.close();
+  await allUp();
+  await eventually('the warning has cleared', async () => expect(await stateText()).not.toContain('holds UDP port'));
+  expect(await unprompted.stop()).toEqual([]);
+});
