@@ -1,4 +1,4 @@
-import { type Diagnostic, errorAt } from '../manifests/diagnostic.ts';
+import { type Diagnostic, errorAt, hasErrors } from '../manifests/diagnostic.ts';
 import type { TextFile } from '../manifests/files.ts';
 import { takeInventory } from '../manifests/inventory.ts';
 import { readManifests } from '../manifests/objects.ts';
@@ -48,7 +48,7 @@ export function check(input: CheckInput): CheckResult {
 
   const places = new Places(inventory);
   // What could not be read is not thereby deleted.
-  const prune = input.prune === true && !refused.some(({ severity }) => severity === 'error');
+  const prune = input.prune === true && !hasErrors(refused);
   const after = settleWorld(applyFiles(world, inventory, prune));
   const before = isLive ? (files === undefined ? after : settleWorld(world)) : undefined;
   const { outcomes, diagnostics: aboutServices } = reviewServices(after, before, places);
@@ -62,7 +62,10 @@ export function check(input: CheckInput): CheckResult {
     // A change of load balancer has to reckon with old problems too.
     ...configurationFindings(after, direction === undefined ? before : undefined, places),
     ...unadvertisedPools(after, places),
-    ...aboutServices,
+    // A pool that was refused above is not a missing one.
+    ...aboutServices.filter(
+      ({ severity, reason }) => !(hasErrors(refused) && severity === 'note' && reason === 'NoPool'),
+    ),
     ...(direction === 'migrate' ? migrationFindings(after, exhibits, places) : []),
     ...(direction === 'rollback' ? rollbackFindings(after, places) : []),
   ];

@@ -8,7 +8,7 @@ import { type Manifest, manifestsIn, readManifests } from '../manifests/objects.
 import { parseDocuments } from '../manifests/parse.ts';
 import { asWritten } from '../manifests/scalars.ts';
 import { checkShape } from '../manifests/shape.ts';
-import { addressPool, legacyConfig } from './legacy.ts';
+import { addressPool, configMap, legacyConfig } from './legacy.ts';
 import { Translation } from './translate.ts';
 
 export interface Conversion {
@@ -83,13 +83,14 @@ export function convert(files: readonly TextFile[], namespace: string): Conversi
 
   let skipped = 0;
   for (const manifest of manifests) {
-    const { apiVersion, kind, metadata } = manifest.value;
+    const { apiVersion, kind } = manifest.value;
     const text = legacyConfigOf(manifest);
     const bare = bareConfigOf(manifest);
     if (text !== undefined) {
       const inner = embedded(manifest, text, files);
-      const target = isRecord(metadata) && metadata.namespace ? String(metadata.namespace) : namespace;
-      diagnostics.push(...inner.diagnostics);
+      const outer = checkShape(configMap, manifest, subjectOf(manifest));
+      diagnostics.push(...inner.diagnostics, ...(outer.ok ? [] : outer.error));
+      const target = (outer.ok && outer.value.metadata?.namespace) || namespace;
       for (const config of inner.manifests) addConfig(config, subjectOf(manifest), target);
     } else if (bare !== undefined) {
       addConfig(bare, '', namespace);

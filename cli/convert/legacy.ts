@@ -1,6 +1,6 @@
 // The formats that MetalLB had before 0.13. Their scalars are read as written, and the field decides the type.
 import { z } from 'zod';
-import { envelope } from '../manifests/core-schemas.ts';
+import { envelope, metadata } from '../manifests/core-schemas.ts';
 import { asKubectlReads } from '../manifests/scalars.ts';
 
 function typed<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
@@ -67,6 +67,10 @@ export const legacyConfig = z.strictObject({
   'address-pools': z.array(pool).optional(),
   'bgp-communities': z.record(z.string(), z.string()).optional(),
   'bfd-profiles': z.array(bfdProfile).optional(),
+});
+
+export const configMap = z.object({
+  metadata: z.object({ namespace: metadata.shape.namespace }).optional(),
 });
 
 export const addressPool = envelope.extend({

@@ -62,11 +62,11 @@ export function subjectOf({ value: { kind, metadata } }: Manifest): string {
   return `${typeof kind === 'string' ? kind : 'Object'} ${name}`.slice(0, 300).trim();
 }
 
-export function legacyConfigOf({ value: { kind, data } }: Manifest): string | undefined {
-  const text = kind === 'ConfigMap' && isRecord(data) ? data.config : undefined;
+export function legacyConfigOf({ value: { data } }: Manifest): string | undefined {
+  const text = isRecord(data) ? data.config : undefined;
   const isLegacy =
     typeof text === 'string' &&
-    /\b(address-pools|peer-address|bgp-communities|bfd-profiles)["']? *:/.test(text);
+    /\b(address[-_]pools?|peer-address|bgp-communities|bfd-profiles)["']? *:/.test(text);
   return isLegacy ? text : undefined;
 }
 

@@ -18,11 +18,11 @@ function unwrap(document: Located): Manifest[] {
   const { value } = document;
   if (!isRecord(value)) return [];
   const { apiVersion, kind, items } = value;
-  if (typeof kind !== 'string' || !kind.endsWith('List') || !Array.isArray(items)) {
-    return [{ ...document, value }];
-  }
+  // As in kubectl, it is `items` that makes a list, whatever the kind is called.
+  if (!Array.isArray(items)) return [{ ...document, value }];
   // The items of a ServiceList, straight from the API, do not repeat their kind.
-  const implied = kind === 'List' ? {} : { apiVersion, kind: kind.replace(/List$/, '') };
+  const itemKind = /^(.+)List$/.exec(String(kind))?.[1];
+  const implied = itemKind === undefined ? {} : { apiVersion, kind: itemKind };
   return items.flatMap((item, index) =>
     unwrap(partOf(document, ['items', index], isRecord(item) ? { ...implied, ...item } : item)),
   );

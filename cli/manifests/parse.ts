@@ -42,6 +42,8 @@ function likelyCause(line: string): string | undefined {
   if (/\{\{.*\}\}/.test(line))
     return 'This looks like a template: check its output, as in `helm template . | hailer check -`.';
   if (/^(<{7}|={7}|>{7})/.test(line)) return 'This is a merge conflict marker: finish the merge.';
+  if (line.startsWith('```')) return 'This is a Markdown fence: remove it.';
+  if (/^\s*\/\//.test(line)) return 'JSON has no comments, and those of YAML start with "#".';
   if (/^ *\t/.test(line)) return 'Indent with spaces, not tabs.';
   if (/[\u00a0\u2000-\u200b\u202f\u3000]/.test(line))
     return 'The line has a no-break or invisible space: retype it.';
