@@ -14,7 +14,7 @@ import { Connection } from './connection.ts';
 import { Exchange } from './exchange.ts';
 import { explainFailure, type Failure, peerNotice, targetOf } from './failure.ts';
 import { type PeerReading, Tally } from './metrics.ts';
-import { canResume, needsNewSession, type Terms } from './negotiate.ts';
+import { canResume, needsNewSession, offeredFamilies, type Terms } from './negotiate.ts';
 import { sessionNotices } from './notices.ts';
 import { type Effect, NEW_SESSION, nextDeadlineMs, type SessionEvent, step } from './session.ts';
 import type { PrefixKey, RouteTable } from './table.ts';
@@ -80,7 +80,7 @@ export class PeerDriver {
 
   get reading(): PeerReading {
     return {
-      labels: { peer: `${targetOf(this.#peer)}:${this.#peer.port}`, vrf: this.#peer.vrf ?? '' },
+      labels: { peer: `${targetOf(this.#peer)}:${this.#peer.port}`, vrf: this.#peer.vrf ?? 'default' },
       tally: this.#tally,
       up: this.#exchange !== undefined,
       announcedPrefixes: this.#exchange?.rib.announcedCount ?? 0,
@@ -237,6 +237,7 @@ export class PeerDriver {
       log,
       onChange,
       tally: this.#tally,
+      multiFamily: offeredFamilies(this.#peer).length > 1,
       nextHops: () => nextHopsFor(ends, links(), terms.extendedNextHop),
       canSend: () => isComplete() && !this.#connection?.blocked,
       send: (bytes) => this.#send(bytes),

@@ -18,6 +18,8 @@ export interface ExchangeDeps {
   readonly table: RouteTable;
   readonly tally: Tally;
   readonly log: Logger;
+  /** A second family's next hop is not the connection's address, so it can come and go during the session. */
+  readonly multiFamily: boolean;
   readonly nextHops: () => NextHops;
   readonly canSend: () => boolean;
   readonly send: (bytes: Buffer) => void;
@@ -28,7 +30,7 @@ export class Exchange {
   readonly terms: Terms;
   readonly rib: RibOut;
   readonly #deps: ExchangeDeps;
-  readonly #nextHopCheck: NodeJS.Timeout;
+  readonly #nextHopCheck: NodeJS.Timeout | undefined;
   #turn: NodeJS.Immediate | undefined;
   #receivedPrefixes = 0;
   #hasLoggedFault = false;
@@ -37,8 +39,7 @@ export class Exchange {
     this.#deps = deps;
     this.terms = deps.terms;
     this.rib = new RibOut(deps.table, deps.peerName, deps.terms, deps.nextHops());
-    // A second family's next hop is not the connection's address, so it can come and go during the session.
-    this.#nextHopCheck = setInterval(() => this.#checkNextHops(), NEXT_HOP_CHECK_MS);
+    if (deps.multiFamily) this.#nextHopCheck = setInterval(() => this.#checkNextHops(), NEXT_HOP_CHECK_MS);
     this.sendSoon();
   }
 
