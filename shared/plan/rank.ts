@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { Ip } from '../net/ip.ts';
 import { compareText } from '../runtime/words.ts';
 
@@ -23,14 +23,20 @@ function tierOf({ running, lastResort, canForward }: Candidate): number {
   return (running ? 0 : 4) + (lastResort ? 2 : 0) + (canForward ? 0 : 1);
 }
 
+/** Negative if `a` comes first whatever the address, zero if their hashes decide. */
+export function compareStanding(a: Candidate, b: Candidate): number {
+  return tierOf(a) - tierOf(b) || b.score - a.score;
+}
+
+/** The lowest wins. */
+export function rankHash(node: string, rankAddress: Ip): string {
+  return hash('sha256', `${node}#${rankAddress}`);
+}
+
 /** Best first. Within a tier this is MetalLB's order, so that a migration moves nothing. */
 export function rankCandidates(rankAddress: Ip, candidates: readonly Candidate[]): Candidate[] {
   return candidates
-    .map((candidate) => ({
-      candidate,
-      tier: tierOf(candidate),
-      hash: createHash('sha256').update(`${candidate.node}#${rankAddress}`).digest('hex'),
-    }))
-    .sort((a, b) => a.tier - b.tier || b.candidate.score - a.candidate.score || compareText(a.hash, b.hash))
+    .map((candidate) => ({ candidate, hash: rankHash(candidate.node, rankAddress) }))
+    .sort((a, b) => compareStanding(a.candidate, b.candidate) || compareText(a.hash, b.hash))
     .map(({ candidate }) => candidate);
 }

@@ -1,0 +1,37 @@
+// What the engine on the main thread and the driver on the wire thread say to each other.
+import type { Ip } from '../../shared/net/ip.ts';
+import type { L2Address, L2Findings, L2Peer } from '../engines.ts';
+import type { HostLink } from '../host/host-link.ts';
+import type { SurveyItem } from '../ownership/conflicts.ts';
+import type { Change } from '../ownership/holdings.ts';
+import type { ProbeCounts } from '../ownership/machine.ts';
+import type { Settings } from '../ownership/station.ts';
+import type { AddressCounts } from './tally.ts';
+
+export type Command =
+  | {
+      readonly kind: 'start';
+      readonly node: string;
+      readonly settings: Settings;
+      readonly links: readonly HostLink[];
+    }
+  | { readonly kind: 'links'; readonly links: readonly HostLink[] }
+  | { readonly kind: 'peers'; readonly peers: readonly L2Peer[] }
+  | { readonly kind: 'update'; readonly changed: readonly L2Address[]; readonly removed: readonly Ip[] }
+  | { readonly kind: 'begin'; readonly recordedOwners: ReadonlyMap<Ip, string> }
+  | { readonly kind: 'survey'; readonly items: readonly SurveyItem[] }
+  | { readonly kind: 'count' }
+  | { readonly kind: 'stop' };
+
+export interface Counts {
+  readonly addresses: ReadonlyMap<Ip, AddressCounts>;
+  readonly drops: ReadonlyMap<string, number>;
+  readonly probes: ReadonlyMap<string, ProbeCounts>;
+}
+
+export type Report =
+  | { readonly kind: 'started' }
+  | { readonly kind: 'ownership'; readonly changes: readonly Change[] }
+  | { readonly kind: 'findings'; readonly findings: L2Findings }
+  | { readonly kind: 'counts'; readonly counts: Counts }
+  | { readonly kind: 'stopped' };

@@ -1,0 +1,194 @@
+// Layer 2 on the wire thread: the ownership machine, its clock, and the sockets of every link.
+import type { MessagePort } from 'node:worker_threads';
+import type { Ip } from '../../shared/net/ip.ts';
+import type { Logger } from '../../shared/observe/log.ts';
+import { intern } from '../../shared/runtime/intern.ts';
+import type { L2Address } from '../engines.ts';
+import type { HostLink } from '../host/host-link.ts';
+import { SystemError } from '../host/system-error.ts';
+import { OwnershipMachine } from '../ownership/machine.ts';
+import type { Command, Report } from './channel.ts';
+import { AddressBlocks, resolutionFilter } from './filters.ts';
+import { Port, type PortHost } from './port.ts';
+import { Tally } from './tally.ts';
+
+/** A farewell that is lost only shortens the grace, but a few more cost nothing. */
+const GOODBYES = 3;
+const REOPEN_MS = 1000;
+
+export function serveLayer2(port: MessagePort, log: Logger): void {
+  let driver: Driver | undefined;
+  const report = (message: Report): void => port.postMessage(message);
+  port.on('message', (command: Command) => {
+    if (command.kind === 'start')
+      driver = new Driver(new OwnershipMachine(command.node, command.settings), report, log);
+    driver?.obey(command);
+    if (command.kind === 'stop') driver = undefined;
+  });
+}
+
+class Driver implements PortHost {
+  readonly machine: OwnershipMachine;
+  readonly tally = new Tally();
+  readonly log: Logger;
+  readonly #report: (message: Report) => void;
+  readonly #ports = new Map<string, Port>();
+  readonly #addresses = new Set<Ip>();
+  readonly #blocks = new AddressBlocks();
+  #timer: NodeJS.Timeout | undefined;
+  #reopen: NodeJS.Timeout | undefined;
+  #tickedMs = 0;
+  #paceMs = 0;
+  #ticking = false;
+
+  constructor(machine: OwnershipMachine, report: (message: Report) => void, log: Logger) {
+    this.machine = machine;
+    this.#report = report;
+    this.log = log;
+    this.#tick();
+  }
+
+  obey(command: Command): void {
+    switch (command.kind) {
+      case 'start':
+        this.#setLinks(command.links);
+        this.#report({ kind: 'started' });
+        break;
+      case 'links':
+        this.#setLinks(command.links);
+        break;
+      case 'peers':
+        this.machine.setPeers(command.peers);
+        break;
+      case 'update':
+        this.#update(command.changed, command.removed);
+        break;
+      case 'begin':
+        this.machine.begin(command.recordedOwners);
+        break;
+      case 'survey':
+        this.machine.survey(command.items);
+        break;
+      case 'count':
+        this.#count();
+        break;
+      case 'stop':
+        this.#stop();
+        return;
+    }
+    this.afterInput();
+  }
+
+  afterInput(): void {
+    if (this.#ticking) return;
+    this.#flush();
+    const { paceMs } = this.machine;
+    if (paceMs < this.#paceMs) this.#schedule(paceMs);
+  }
+
+  #tick(): void {
+    this.#ticking = true;
+    // A probe counts as missed only once everything that has arrived is read.
+    for (const port of this.#ports.values()) port.drain();
+    this.#ticking = false;
+    this.machine.tick(performance.now());
+    this.#flush();
+    const findings = this.machine.takeFindings();
+    if (findings !== undefined) this.#report({ kind: 'findings', findings });
+    this.#tickedMs = performance.now();
+    this.#schedule(this.machine.paceMs);
+  }
+
+  #schedule(paceMs: number): void {
+    this.#paceMs = paceMs;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#tick(), Math.ceil(this.#tickedMs + paceMs - performance.now()));
+  }
+
+  #flush(): void {
+    for (const { link, to, packet } of this.machine.takeOutgoing()) this.#ports.get(link)?.send(to, packet);
+    const changes = this.machine.takeChanges();
+    if (changes.length > 0) this.#report({ kind: 'ownership', changes });
+  }
+
+  #update(changed: readonly L2Address[], removed: readonly Ip[]): void {
+    let refilter = false;
+    const listen = (address: Ip, wanted: boolean): void => {
+      refilter = this.#blocks.count(address, wanted ? 1 : -1) || refilter;
+      for (const port of this.#ports.values()) port.listen(address, wanted);
+    };
+    for (const address of removed) {
+      if (this.#addresses.delete(address)) listen(address, false);
+      this.tally.addresses.delete(address);
+    }
+    for (const { address } of changed) {
+      if (this.#addresses.has(address)) continue;
+      this.#addresses.add(address);
+      listen(address, true);
+    }
+    if (refilter) {
+      const filter = resolutionFilter(this.#blocks);
+      for (const port of this.#ports.values()) port.setFilter(filter);
+    }
+    this.machine.update(shareCandidates(changed), removed);
+  }
+
+  #setLinks(links: readonly HostLink[]): void {
+    clearTimeout(this.#reopen);
+    for (const [name, port] of this.#ports) {
+      if (links.some((link) => link.name === name && link.index === port.index)) continue;
+      port.close();
+      this.#ports.delete(name);
+    }
+    for (const link of links) {
+      const port = this.#ports.get(link.name);
+      if (port === undefined) this.#open(link);
+      else port.setLink(link);
+    }
+    const open = links.filter(({ name }) => this.#ports.has(name));
+    if (open.length < links.length)
+      this.#reopen = setTimeout(() => this.obey({ kind: 'links', links }), REOPEN_MS);
+    this.machine.setLinks(open);
+  }
+
+  #open(link: HostLink): void {
+    try {
+      const port = new Port(link, resolutionFilter(this.#blocks), this);
+      this.#ports.set(link.name, port);
+      for (const address of this.#addresses) port.listen(address, true);
+    } catch (error) {
+      if (!(error instanceof SystemError)) throw error;
+      this.log.warn({ link: link.name }, `Cannot announce on ${link.name}: ${error.message}`);
+    }
+  }
+
+  #count(): void {
+    for (const port of this.#ports.values()) this.tally.drop('buffer-full', port.takeDropCount());
+    const { addresses, drops } = this.tally;
+    this.#report({ kind: 'counts', counts: { addresses, drops, probes: this.machine.probes } });
+  }
+
+  #stop(): void {
+    clearTimeout(this.#timer);
+    clearTimeout(this.#reopen);
+    for (let count = 0; count < GOODBYES; count++) this.machine.sayGoodbye();
+    this.#flush();
+    for (const port of this.#ports.values()) port.close();
+    this.#report({ kind: 'stopped' });
+  }
+}
+
+/** Arrays are shared within one message, but each message brings its own copies. */
+function shareCandidates(changed: readonly L2Address[]): L2Address[] {
+  const shared = new Map<L2Address['candidates'], L2Address['candidates']>();
+  return changed.map(({ address, rankAddress, candidates, moveTo }) => {
+    const known = shared.get(candidates) ?? intern(candidates.map(intern));
+    shared.set(candidates, known);
+    return {
+      address,
+      rankAddress: rankAddress === address ? address : rankAddress,
+      candidates: known,
+      moveTo,
+    };
+  });
+}

@@ -1,0 +1,171 @@
+// The ownership machine's packets, to and from frames.
+import { familyOf, type Ip } from '../../shared/net/ip.ts';
+import type { Link } from '../../shared/net/link.ts';
+import { BROADCAST_MAC, type Mac } from '../../shared/net/mac.ts';
+import { err, ok, type Result } from '../../shared/runtime/result.ts';
+import type { Packet } from '../ownership/packets.ts';
+import { linkLocalOf } from '../ownership/segment.ts';
+import { type ArpFrame, encodeArp } from './arp.ts';
+import { decodeEcho, encodeEcho } from './echo.ts';
+import { ETHERTYPE_AT, isMulticastAt, multicastMacOf, ZERO_MAC } from './ethernet.ts';
+import { ALL_SPEAKERS, decodeMessage, ETHERTYPE_HAILER, encodeMessage } from './messages.ts';
+import {
+  ALL_NODES,
+  encodeNdp,
+  type NeighborAdvertisement,
+  type NeighborSolicitation,
+  solicitedNodeGroup,
+  UNSPECIFIED,
+} from './ndp.ts';
+
+/** "HL". One value for all probes, so that a peer's connection tracker keeps one entry for them. */
+export const ECHO_IDENTIFIER = 0x484c;
+const ECHO_PAYLOAD = Buffer.from('hailer probe');
+const NO_IPV4 = '0.0.0.0' as Ip;
+
+export interface Incoming {
+  readonly source: Mac;
+  readonly packet: Packet;
+}
+
+/** Undefined if the link cannot send it: NDP needs a link-local address. */
+export function encodePacket(link: Link, to: Mac | undefined, packet: Packet): Buffer | undefined {
+  const ethernetSource = link.mac;
+  switch (packet.kind) {
+    case 'message':
+      return encodeMessage({
+        ethernetSource,
+        ethernetDestination: to ?? ALL_SPEAKERS,
+        from: packet.from,
+        message: packet.message,
+      });
+    case 'echo':
+      return encodeEcho({
+        ethernetSource,
+        ethernetDestination: to ?? BROADCAST_MAC,
+        sourceIp: packet.source,
+        destinationIp: packet.target,
+        kind: 'request',
+        identifier: ECHO_IDENTIFIER,
+        sequence: 0,
+        payload: ECHO_PAYLOAD,
+      });
+    case 'ask':
+      if (familyOf(packet.address) === 6) return solicit(link, to, packet.address);
+      return encodeArp({
+        ethernetSource,
+        ethernetDestination: to ?? BROADCAST_MAC,
+        operation: 'request',
+        senderMac: link.mac,
+        senderIp: packet.source ?? NO_IPV4,
+        targetMac: ZERO_MAC,
+        targetIp: packet.address,
+      });
+    case 'announce':
+      if (familyOf(packet.address) === 6) return advertise(link, packet.address, packet.mac, undefined);
+      return encodeArp({
+        ethernetSource,
+        ethernetDestination: BROADCAST_MAC,
+        operation: packet.form,
+        senderMac: packet.mac,
+        senderIp: packet.address,
+        // RFC 5227 §2.3; and Linux takes a reply for gratuitous only if its two MACs are equal.
+        targetMac: packet.form === 'request' ? ZERO_MAC : packet.mac,
+        targetIp: packet.address,
+      });
+    case 'answer':
+    case 'echo-reply':
+      throw new Error(`The machine sends no ${packet.kind}`);
+  }
+}
+
+/** Says that `address` is at `mac`: to whoever asked, or else to all nodes (RFC 4861 §7.2.4, §7.2.6). */
+export function advertise(
+  link: Link,
+  address: Ip,
+  mac: Mac,
+  asked: NeighborSolicitation | undefined,
+): Buffer {
+  const asker = asked?.sourceIp === UNSPECIFIED ? undefined : asked;
+  return encodeNdp({
+    kind: 'neighbor-advertisement',
+    ethernetSource: link.mac,
+    ethernetDestination:
+      asker === undefined ? multicastMacOf(ALL_NODES) : (asker.linkMac ?? asker.ethernetSource),
+    // ndisc6 and some routers take an advertisement only from the address itself.
+    sourceIp: address,
+    destinationIp: asker?.sourceIp ?? ALL_NODES,
+    targetIp: address,
+    linkMac: mac,
+    router: false,
+    solicited: asker !== undefined,
+    // An answer for another node must not displace that node's own (§7.2.8).
+    override: mac === link.mac,
+  });
+}
+
+function solicit(link: Link, to: Mac | undefined, address: Ip): Buffer | undefined {
+  // A duplicate address check proper, from ::, would make a host that is configuring the address give it up.
+  const sourceIp = linkLocalOf(link);
+  const destinationIp = to === undefined ? solicitedNodeGroup(address) : address;
+  return (
+    sourceIp &&
+    encodeNdp({
+      kind: 'neighbor-solicitation',
+      ethernetSource: link.mac,
+      ethernetDestination: to ?? multicastMacOf(destinationIp),
+      sourceIp,
+      destinationIp,
+      targetIp: address,
+      linkMac: link.mac,
+    })
+  );
+}
+
+/** A message or an echo reply. */
+export function decodeControl(frame: Buffer): Result<Incoming, string> {
+  if (frame.readUInt16BE(ETHERTYPE_AT) === ETHERTYPE_HAILER) {
+    const decoded = decodeMessage(frame);
+    if (!decoded.ok) return decoded;
+    const { ethernetSource, from, message } = decoded.value;
+    return ok({ source: ethernetSource, packet: { kind: 'message', from, message } });
+  }
+  const echo = decodeEcho(frame);
+  if (!echo.ok) return echo;
+  if (echo.value.kind !== 'reply') return err('not-echo');
+  return ok({
+    source: echo.value.ethernetSource,
+    packet: { kind: 'echo-reply', source: echo.value.sourceIp },
+  });
+}
+
+/** For a reply or a gratuitous request. */
+export function fromArp({ ethernetSource, operation, senderIp, senderMac, targetIp }: ArpFrame): Incoming {
+  const statement = { address: senderIp, mac: senderMac };
+  return {
+    source: ethernetSource,
+    packet:
+      senderIp === targetIp
+        ? { kind: 'announce', ...statement, form: operation }
+        : { kind: 'answer', ...statement },
+  };
+}
+
+export function fromAdvertisement({
+  ethernetSource,
+  linkMac,
+  targetIp,
+  solicited,
+}: NeighborAdvertisement): Incoming {
+  const statement = { address: targetIp, mac: linkMac ?? ethernetSource };
+  return {
+    source: ethernetSource,
+    packet: solicited
+      ? { kind: 'answer', ...statement }
+      : { kind: 'announce', ...statement, form: 'request' },
+  };
+}
+
+export function isUnicast(frame: Buffer): boolean {
+  return !isMulticastAt(frame, 0);
+}

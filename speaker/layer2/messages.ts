@@ -1,0 +1,156 @@
+// Speakers' messages in whole Ethernet frames. docs/layer2-protocol.md has the layout.
+import { familyOf, ipToBytes, readIp } from '../../shared/net/ip.ts';
+import { MAC_BYTES, type Mac, macToBytes, readMac } from '../../shared/net/mac.ts';
+import { err, ok, type Result } from '../../shared/runtime/result.ts';
+import { type Claim, claimBytes, type Message, type SpeakerState } from '../ownership/packets.ts';
+import {
+  ETHERNET_HEADER_BYTES,
+  ETHERNET_SOURCE_AT,
+  ETHERTYPE_AT,
+  type EthernetAddresses,
+  type EthernetDrop,
+  isMulticastAt,
+  newFrame,
+  readEthernetAddresses,
+} from './ethernet.ts';
+
+/** IEEE 802's first local experimental EtherType. Others use it too, hence the magic. */
+export const ETHERTYPE_HAILER = 0x88b5;
+/** "HLR" and the version. */
+export const MAGIC = 0x484c5201;
+/** A locally administered group: 03 and "HAILR". */
+export const ALL_SPEAKERS = '03:48:41:49:4c:52' as Mac;
+
+export interface MessageFrame extends EthernetAddresses {
+  /** The sender's name for its link. */
+  readonly from: string;
+  readonly message: Message;
+}
+
+export type MessageDrop = EthernetDrop | 'unknown-message' | 'bad-message';
+
+/** A kind's code is its place here, from 1. */
+const KINDS = [
+  'beat',
+  'hail',
+  'pull',
+  'inventory',
+  'claim',
+  'release',
+  'offer',
+  'reminder',
+  'alarm',
+  'vouch',
+] as const;
+const STATES: readonly SpeakerState[] = ['starting', 'ready', 'restarting'];
+const AT = { magic: ETHERNET_HEADER_BYTES, kind: 18, flag: 19, link: 20, body: 36 } as const;
+const LINK_NAME_BYTES = AT.body - AT.link;
+const LIST_HEADER_BYTES = 6;
+/** Leaves room to count on from any weight that arrives. */
+const MAX_WEIGHT = 0xffff_0000;
+
+export function encodeMessage({ from, message, ...addresses }: MessageFrame): Buffer {
+  const body = encodeBody(message);
+  const frame = newFrame(addresses, ETHERTYPE_HAILER, AT.body - ETHERNET_HEADER_BYTES + body.length);
+  frame.writeUInt32BE(MAGIC, AT.magic);
+  frame[AT.kind] = KINDS.indexOf(message.kind) + 1;
+  frame[AT.flag] = Number(flagOf(message));
+  frame.write(from, AT.link, LINK_NAME_BYTES);
+  frame.set(body, AT.body);
+  return frame;
+}
+
+/** Bytes after the body are ignored, which leaves room for later versions to add fields. */
+export function decodeMessage(frame: Buffer): Result<MessageFrame, MessageDrop> {
+  if (frame.length < AT.body) return err('truncated');
+  if (frame.readUInt16BE(ETHERTYPE_AT) !== ETHERTYPE_HAILER) return err('wrong-ethertype');
+  if (isMulticastAt(frame, ETHERNET_SOURCE_AT)) return err('multicast-source');
+  const kind = KINDS[frame.readUInt8(AT.kind) - 1];
+  if (frame.readUInt32BE(AT.magic) !== MAGIC || kind === undefined) return err('unknown-message');
+  const message = decodeBody(kind, (frame.readUInt8(AT.flag) & 1) === 1, frame.subarray(AT.body));
+  if (message === undefined) return err('bad-message');
+  const [from = ''] = frame.toString('utf8', AT.link, AT.body).split('\0', 1);
+  return ok({ ...readEthernetAddresses(frame), from, message });
+}
+
+function flagOf(message: Message): boolean {
+  if (message.kind === 'beat') return message.hailed;
+  if (message.kind === 'pull') return message.remind;
+  return message.kind === 'vouch' && message.speaking;
+}
+
+function encodeBody(message: Message): Buffer {
+  switch (message.kind) {
+    case 'hail':
+    case 'pull':
+      return Buffer.alloc(0);
+    case 'beat': {
+      const body = Buffer.from([STATES.indexOf(message.state), 0, 0, 0, 0]);
+      body.writeUInt32BE(message.digest, 1);
+      return body;
+    }
+    case 'alarm':
+    case 'vouch':
+      return macToBytes(message.suspect);
+    case 'inventory':
+      return encodeList(message.claims, message.part, message.parts);
+    default:
+      return encodeList(message.claims, 0, 0);
+  }
+}
+
+function decodeBody(kind: Message['kind'], flag: boolean, body: Buffer): Message | undefined {
+  switch (kind) {
+    case 'hail':
+      return { kind };
+    case 'pull':
+      return { kind, remind: flag };
+    case 'beat': {
+      const state = body.length >= 5 ? STATES[body.readUInt8(0)] : undefined;
+      return state && { kind, state, digest: body.readUInt32BE(1), hailed: flag };
+    }
+    case 'alarm':
+      return body.length < MAC_BYTES ? undefined : { kind, suspect: readMac(body, 0) };
+    case 'vouch':
+      return body.length < MAC_BYTES ? undefined : { kind, suspect: readMac(body, 0), speaking: flag };
+    default: {
+      const claims = decodeClaims(body);
+      if (claims === undefined) return undefined;
+      if (kind !== 'inventory') return { kind, claims };
+      const [part, parts] = [body.readUInt16BE(0), body.readUInt16BE(2)];
+      return part < parts ? { kind, part, parts, claims } : undefined;
+    }
+  }
+}
+
+function encodeList(claims: readonly Claim[], part: number, parts: number): Buffer {
+  const body = Buffer.alloc(
+    claims.reduce((sum, { address }) => sum + claimBytes(address), LIST_HEADER_BYTES),
+  );
+  body.writeUInt16BE(part, 0);
+  body.writeUInt16BE(parts, 2);
+  let at = body.writeUInt16BE(claims.length, 4);
+  for (const { address, weight } of claims) {
+    at = body.writeUInt8(familyOf(address), at);
+    at = body.writeUInt32BE(weight, at);
+    at += ipToBytes(address).copy(body, at);
+  }
+  return body;
+}
+
+function decodeClaims(body: Buffer): Claim[] | undefined {
+  if (body.length < LIST_HEADER_BYTES) return undefined;
+  const claims: Claim[] = [];
+  let at = LIST_HEADER_BYTES;
+  for (let left = body.readUInt16BE(4); left > 0; left--) {
+    const family = body[at];
+    const end = at + 5 + (family === 4 ? 4 : 16);
+    if ((family !== 4 && family !== 6) || end > body.length) return undefined;
+    claims.push({
+      address: readIp(body, at + 5, family),
+      weight: Math.min(MAX_WEIGHT, body.readUInt32BE(at + 1)),
+    });
+    at = end;
+  }
+  return claims;
+}

@@ -1,0 +1,144 @@
+// The sockets of one link.
+import { familyOf, type Ip } from '../../shared/net/ip.ts';
+import type { Mac } from '../../shared/net/mac.ts';
+import type { Logger } from '../../shared/observe/log.ts';
+import type { Filter } from '../host/bpf.ts';
+import { canUseArp, canUseNdp, type HostLink } from '../host/host-link.ts';
+import { Ipv6Groups } from '../host/ipv6-groups.ts';
+import { PacketSocket } from '../host/packet-socket.ts';
+import type { OwnershipMachine } from '../ownership/machine.ts';
+import type { Packet } from '../ownership/packets.ts';
+import { CONTROL_FILTER } from './filters.ts';
+import { decodeControl, encodePacket, type Incoming } from './frames.ts';
+import { ALL_SPEAKERS } from './messages.ts';
+import { solicitedNodeGroup } from './ndp.ts';
+import { Responder } from './responder.ts';
+import type { Tally } from './tally.ts';
+
+/** Room for the greetings of a few hundred peers. */
+const CONTROL_BUFFER_BYTES = 1024 * 1024;
+
+export interface PortHost {
+  readonly machine: OwnershipMachine;
+  readonly tally: Tally;
+  readonly log: Logger;
+  /** The machine has had input, and may have something to send or want an earlier tick. */
+  afterInput(): void;
+}
+
+export class Port {
+  readonly #host: PortHost;
+  readonly #control: PacketSocket;
+  readonly #resolution: PacketSocket;
+  readonly #groups: Ipv6Groups;
+  #link: HostLink;
+  #usable = { 4: false, 6: false };
+  #responder: Responder;
+  /** The machine sends the same few probes over and over. */
+  #probes = new WeakMap<Packet, Buffer>();
+
+  /** Throws a SystemError if the link has gone. */
+  constructor(link: HostLink, filter: Filter, host: PortHost) {
+    this.#host = host;
+    this.#link = link;
+    this.#responder = this.#newResponder();
+    this.#groups = new Ipv6Groups(link, (error) => host.log.debug({ link: link.name }, error.message));
+    this.#control = new PacketSocket({
+      link,
+      etherType: 'all',
+      filter: CONTROL_FILTER,
+      receiveBufferBytes: CONTROL_BUFFER_BYTES,
+      onFrame: (frame) => {
+        const incoming = decodeControl(frame);
+        if (incoming.ok) this.#receive(incoming.value);
+        else host.tally.drop(incoming.error);
+      },
+    });
+    try {
+      this.#control.joinMulticast(ALL_SPEAKERS);
+      const onFrame = (frame: Buffer): void => this.#responder.onFrame(frame);
+      this.#resolution = new PacketSocket({ link, etherType: 'all', filter, onFrame });
+    } catch (error) {
+      this.#control.close();
+      throw error;
+    }
+    this.setLink(link);
+  }
+
+  get index(): number {
+    return this.#link.index;
+  }
+
+  setLink(link: HostLink): void {
+    this.#link = link;
+    this.#usable = { 4: canUseArp(link), 6: canUseNdp(link) };
+    this.#responder = this.#newResponder();
+    this.#probes = new WeakMap();
+    this.#groups.retry();
+  }
+
+  setFilter(filter: Filter): void {
+    this.#resolution.setFilter(filter);
+  }
+
+  /** Every speaker listens for every address, so that no takeover waits for a snooping switch. */
+  listen(address: Ip, wanted: boolean): void {
+    if (familyOf(address) === 4) return;
+    if (wanted) this.#groups.join(solicitedNodeGroup(address));
+    else this.#groups.leave(solicitedNodeGroup(address));
+  }
+
+  send(to: Mac | undefined, packet: Packet): void {
+    const frame = this.#probes.get(packet) ?? encodePacket(this.#link, to, packet);
+    if (frame === undefined) return;
+    if (packet.kind === 'echo') this.#probes.set(packet, frame);
+    if (this.#transmit(frame) && packet.kind === 'announce')
+      this.#host.tally.count(packet.address, 'gratuitous');
+  }
+
+  drain(): void {
+    this.#control.drain();
+    this.#resolution.drain();
+  }
+
+  takeDropCount(): number {
+    return this.#control.takeDropCount() + this.#resolution.takeDropCount();
+  }
+
+  close(): void {
+    this.#control.close();
+    this.#resolution.close();
+    this.#groups.close();
+  }
+
+  #transmit(frame: Buffer): boolean {
+    const failure = this.#control.send(frame);
+    if (failure !== undefined) this.#host.tally.drop('send-failed');
+    return failure === undefined;
+  }
+
+  #receive({ source, packet }: Incoming): void {
+    if (!this.#host.machine.receive(this.#link.name, source, packet))
+      this.#host.tally.drop('unknown-speaker');
+    this.#host.afterInput();
+  }
+
+  #newResponder(): Responder {
+    const { machine, tally } = this.#host;
+    return new Responder(this.#link, {
+      answerFor: (address, asker, unicast) => {
+        if (!this.#usable[familyOf(address)]) return undefined;
+        const mac = machine.answerFor(this.#link.name, address, asker, unicast);
+        if (mac !== undefined) tally.count(address, 'requests');
+        if (mac !== 'rate-cap') return mac;
+        tally.drop(mac);
+        return undefined;
+      },
+      reply: (frame, address) => {
+        if (this.#transmit(frame)) tally.count(address, 'responses');
+      },
+      onStatement: (incoming) => this.#receive(incoming),
+      onDrop: (reason) => tally.drop(reason),
+    });
+  }
+}

@@ -1,0 +1,136 @@
+// What to make of other nodes' claims, whether they come in messages or as plain ARP and NDP.
+import type { Ip } from '../../shared/net/ip.ts';
+import type { Holdings, HoldingsParts } from './holdings.ts';
+import type { Entry } from './ledger.ts';
+import type { Neighbor } from './neighbor.ts';
+import type { Claim } from './packets.ts';
+import type { Segment } from './segment.ts';
+import { firmAfter, isFirm, prevails, UNKNOWN_WEIGHT } from './weight.ts';
+
+/** Two announcements this close together crossed on the wire, and neither is the later one. */
+const CROSSING_MS = 1000;
+
+export class Claims {
+  readonly #parts: HoldingsParts;
+  readonly #holdings: Holdings;
+
+  constructor(parts: HoldingsParts, holdings: Holdings) {
+    this.#parts = parts;
+    this.#holdings = holdings;
+  }
+
+  onClaims(from: Neighbor, claims: readonly Claim[]): void {
+    for (const { address, weight } of claims) {
+      const entry = this.#parts.ledger.admit(address);
+      if (entry === undefined || (entry.holder === from && entry.weight === weight)) continue;
+      const { holder } = entry;
+      const isContested =
+        holder !== undefined && holder.node !== from.node && (holder.local || holder.healthy);
+      if (
+        !isContested ||
+        prevails(entry.rankAddress, { node: from.node, weight }, { node: holder.node, weight: entry.weight })
+      ) {
+        // Or we would take the address straight back, on evidence that is older than the claim.
+        if (holder !== from) this.#parts.watch.acquit(from);
+        this.#holdings.cede(entry, from, weight);
+      } else if (holder.local) this.#reassert(entry, holder);
+    }
+  }
+
+  onInventory(from: Neighbor, part: number, parts: number, claims: readonly Claim[]): void {
+    this.onClaims(from, claims);
+    // A speaker that is starting has yet to resume what it held.
+    if (from.speaker === 'starting') return;
+    const listed = new Set(claims.map(({ address }) => address));
+    for (const entry of from.entries) {
+      if (entry.hash % parts !== part || listed.has(entry.address)) continue;
+      this.#holdings.vacate(entry);
+      entry.recordedNode = from.node;
+    }
+  }
+
+  onRelease(from: Neighbor, claims: readonly Claim[]): void {
+    for (const { address } of claims) {
+      const entry = this.#parts.ledger.get(address);
+      if (entry?.holder === from) this.#holdings.vacate(entry);
+      // It held the address too, so some clients may still be sending there.
+      else if (entry?.holder?.local) this.#holdings.defend(entry);
+    }
+  }
+
+  onOffer(from: Neighbor, claims: readonly Claim[]): void {
+    for (const { address, weight } of claims) {
+      const entry = this.#parts.ledger.get(address);
+      if (entry?.holder?.local) this.#parts.gossip.tell(entry.holder, entry);
+      if (entry?.holder?.node !== from.node || entry.holder.local) continue;
+      this.#holdings.cede(entry, entry.holder, weight);
+      entry.offered = true;
+      this.#parts.agenda.wake(entry);
+    }
+  }
+
+  onReminder(segment: Segment, claims: readonly Claim[]): void {
+    for (const { address, weight } of claims) {
+      const entry = this.#parts.ledger.get(address);
+      if (entry?.spec === undefined || (entry.holder !== undefined && entry.weight >= weight)) continue;
+      if (entry.holder?.local) this.#holdings.hold(entry, entry.holder, weight);
+      else this.#holdings.take(entry, segment, weight, 'resumed');
+    }
+  }
+
+  /** A gratuitous ARP or NA from a node. */
+  onAnnounce(from: Neighbor, address: Ip): void {
+    const { station, ledger, gossip, watch } = this.#parts;
+    const entry = ledger.get(address);
+    if (entry === undefined || entry.holder?.node === from.node) return;
+    const { holder, weight } = entry;
+    if (from.speaks) {
+      // Its message says more, and is either on its way or to be had by asking.
+      gossip.pull(from);
+      if (holder?.local && from.detector.gone && isFirm(weight)) this.#holdings.defend(entry);
+      return;
+    }
+    const crossed = holder?.local && station.nowMs - entry.claimedMs < CROSSING_MS;
+    if (crossed && prevails(entry.rankAddress, { node: holder.node, weight }, { node: from.node, weight })) {
+      this.#holdings.defend(entry);
+    } else {
+      watch.acquit(from);
+      this.#holdings.cede(entry, this.#judgedLink(entry, from), UNKNOWN_WEIGHT);
+    }
+  }
+
+  /** A node that sends no messages has answered our question about the address. */
+  onAnswer(from: Neighbor, entry: Entry): void {
+    const { holder, weight } = entry;
+    if (holder === undefined) {
+      // Under IPVS a node's kernel answers too, with or without a speaker.
+      if (!from.leaseAlive || from.peer.restarting) return;
+      this.#holdings.cede(entry, this.#judgedLink(entry, from), firmAfter(UNKNOWN_WEIGHT));
+    } else if (holder.local) {
+      const wasThereAllAlong = !isFirm(weight) && entry.formerNode === from.node;
+      if (wasThereAllAlong) this.#holdings.cede(entry, this.#judgedLink(entry, from), firmAfter(weight));
+      else this.#holdings.defend(entry);
+    }
+  }
+
+  /** Without messages, neither side of a healed partition would learn of the other's claims. */
+  onReturn(from: Neighbor): void {
+    for (const entry of from.via?.entries ?? []) {
+      if (entry.formerNode !== from.node || !entry.holder?.local) continue;
+      if (isFirm(entry.weight)) this.#holdings.defend(entry);
+      else this.#parts.conflicts.audit(entry, entry.holder, true);
+    }
+  }
+
+  #reassert(entry: Entry, segment: Segment): void {
+    this.#parts.gossip.tell(segment, entry);
+    this.#holdings.defend(entry);
+  }
+
+  /** A node announces on all its links, and is judged on one. */
+  #judgedLink(entry: Entry, heard: Neighbor): Neighbor {
+    const candidate = entry.candidate(heard.node);
+    const judged = candidate && this.#parts.directory.neighborOf(candidate);
+    return judged?.heard ? judged : heard;
+  }
+}

@@ -1,0 +1,200 @@
+// Layer 2 ownership on one node, without I/O. The API says who may own an address, the wire says who does,
+// and probes say whether that node is alive. docs/layer2.md describes the protocol.
+import { familyOf, type Ip } from '../../shared/net/ip.ts';
+import type { Link } from '../../shared/net/link.ts';
+import type { Mac } from '../../shared/net/mac.ts';
+import type { L2Address, L2Findings, L2Peer } from '../engines.ts';
+import { Agenda } from './agenda.ts';
+import { Announcer } from './announcer.ts';
+import { Claims } from './claims.ts';
+import { Conflicts, type SurveyItem } from './conflicts.ts';
+import type { View } from './decide.ts';
+import { Directory } from './directory.ts';
+import { gatherFindings } from './findings.ts';
+import { Gossip } from './gossip.ts';
+import { type Change, Holdings } from './holdings.ts';
+import { Ledger } from './ledger.ts';
+import type { Neighbor } from './neighbor.ts';
+import { Notices } from './notices.ts';
+import type { Outgoing, Packet } from './packets.ts';
+import { Presence } from './presence.ts';
+import { Reception, type ReceptionParts } from './reception.ts';
+import { HURRY_MS, NEVER, type Settings, Station } from './station.ts';
+import { Steward } from './steward.ts';
+import { Watch } from './watch.ts';
+
+const SWEEP_MS = 100;
+const FINDINGS_MS = 1000;
+/** A tick that is later than this was paused, and the excess does not count as time. */
+const MAX_LATENESS_MS = 40;
+
+export interface ProbeCounts {
+  sent: number;
+  lost: number;
+}
+
+export class OwnershipMachine {
+  /** By peer. */
+  readonly probes = new Map<string, ProbeCounts>();
+  readonly #parts: ReceptionParts;
+  readonly #view: View;
+  readonly #steward: Steward;
+  readonly #reception: Reception;
+  #begun = false;
+  #tickedMs: number | undefined;
+  #plannedMs = SWEEP_MS;
+  #sweptMs = NEVER;
+  #findings = { text: '', version: -1, atMs: NEVER };
+
+  constructor(node: string, settings: Settings) {
+    const station = new Station(node, settings);
+    const ledger = new Ledger();
+    const agenda = new Agenda();
+    const directory = new Directory(station);
+    const conflicts = new Conflicts(station, ledger, directory, {
+      onNews: (entry) => agenda.wake(entry),
+      onTrespass: (entry) => holdings.defend(entry),
+    });
+    const watch = new Watch(station, directory, {
+      onVerdict: (neighbor) => this.#onVerdict(neighbor),
+      onProbe: (neighbor, outcome) => this.#countProbe(neighbor, outcome),
+    });
+    const gossip = new Gossip(station, directory);
+    const announcer = new Announcer(station, directory);
+    const base = { station, ledger, agenda, directory, conflicts, watch, gossip, announcer };
+    const holdings: Holdings = new Holdings(base);
+    this.#parts = {
+      ...base,
+      holdings,
+      claims: new Claims(base, holdings),
+      presence: new Presence(station, directory, (neighbor) => this.#steward.reconsider(neighbor)),
+      notices: new Notices(station, directory),
+    };
+    this.#view = {
+      station,
+      ledger,
+      directory,
+      hasStranger: (entry) => conflicts.strangerAt(entry) !== undefined,
+    };
+    this.#steward = new Steward(this.#parts, this.#view);
+    this.#reception = new Reception(this.#parts);
+  }
+
+  setLinks(links: readonly Link[]): void {
+    this.#steward.setLinks(links, this.#begun);
+  }
+
+  setPeers(peers: readonly L2Peer[]): void {
+    const { directory, conflicts } = this.#parts;
+    for (const neighbor of directory.setPeers(peers)) this.#steward.reconsider(neighbor);
+    conflicts.forgetNodes();
+    for (const node of this.probes.keys()) if (directory.linksOf(node).length === 0) this.probes.delete(node);
+  }
+
+  update(changed: readonly L2Address[], removed: readonly Ip[]): void {
+    for (const address of removed) this.#steward.remove(address);
+    for (const spec of changed) this.#steward.list(spec, this.#begun);
+  }
+
+  /** Until now the machine is silent and deaf. */
+  begin(recordedOwners: ReadonlyMap<Ip, string>): void {
+    this.#begun = true;
+    this.#steward.begin(recordedOwners);
+  }
+
+  survey(items: readonly SurveyItem[]): void {
+    this.#parts.conflicts.setSurvey(items);
+  }
+
+  /** Tells the others that this is a restart. Nothing is given up. */
+  sayGoodbye(): void {
+    if (this.#begun) this.#parts.gossip.sayGoodbye();
+  }
+
+  /** Returns false for a message from a speaker that no Lease describes. */
+  receive(link: string, source: Mac, packet: Packet): boolean {
+    const segment = this.#parts.directory.segments.get(link);
+    return !this.#begun || !segment?.link.up || this.#reception.receive(segment, source, packet);
+  }
+
+  /** The MAC to give a host that asks for the address: this node's, a silent owner's, or none. */
+  answerFor(link: string, address: Ip, asker: Mac, unicast: boolean): Mac | 'rate-cap' | undefined {
+    const { station, directory } = this.#parts;
+    const segment = directory.segments.get(link);
+    const mac = segment && this.#reception.answerFor(segment, address, asker, unicast);
+    return mac === undefined || station.budget.take(familyOf(address), 'reply', station.nowMs)
+      ? mac
+      : 'rate-cap';
+  }
+
+  /** Every packet that has arrived must have been received first. `nowMs` is monotonic. */
+  tick(nowMs: number): void {
+    const { station, watch, presence, holdings, gossip, announcer, conflicts } = this.#parts;
+    const wholeMs = Math.floor(nowMs);
+    station.nowMs += Math.min(wholeMs - (this.#tickedMs ?? wholeMs), this.#plannedMs + MAX_LATENESS_MS);
+    this.#tickedMs = wholeMs;
+    if (!this.#begun) return;
+    watch.tick();
+    if (station.nowMs - this.#sweptMs >= SWEEP_MS - HURRY_MS) {
+      this.#sweptMs = station.nowMs;
+      presence.sweep();
+      holdings.sweep();
+    }
+    this.#steward.tick();
+    // In this order a claim precedes its announcement, and the rate cap goes to what matters most.
+    gossip.tick();
+    announcer.tickUrgent();
+    conflicts.tick();
+    announcer.tick();
+    this.#plannedMs = this.paceMs;
+  }
+
+  /** How long after the last tick the next is wanted. Any input may shorten it. */
+  get paceMs(): number {
+    const { station, watch, agenda, gossip, announcer, conflicts } = this.#parts;
+    if (!this.#begun) return SWEEP_MS;
+    const paceMs = Math.min(SWEEP_MS, watch.paceMs);
+    const byMs = station.nowMs + paceMs - 1;
+    const isBusy =
+      agenda.hasDue(byMs) || gossip.hasDue(byMs) || announcer.hasDue(byMs) || conflicts.hasDue(byMs);
+    return isBusy ? HURRY_MS : paceMs;
+  }
+
+  takeOutgoing(): Outgoing[] {
+    return this.#parts.station.takeOutgoing();
+  }
+
+  takeChanges(): Change[] {
+    return this.#parts.holdings.takeChanges();
+  }
+
+  /** Undefined unless they differ from the last time. */
+  takeFindings(): L2Findings | undefined {
+    const { station, conflicts, notices } = this.#parts;
+    const last = this.#findings;
+    if (station.nowMs - last.atMs < (conflicts.version === last.version ? FINDINGS_MS : SWEEP_MS / 2))
+      return undefined;
+    const findings = gatherFindings(conflicts, notices, this.#view);
+    this.#findings = { text: JSON.stringify(findings), version: conflicts.version, atMs: station.nowMs };
+    return this.#findings.text === last.text ? undefined : findings;
+  }
+
+  /** The node that this one takes to hold the address. */
+  holderOf(address: Ip): string | undefined {
+    return this.#parts.ledger.get(address)?.holder?.node;
+  }
+
+  #onVerdict(neighbor: Neighbor): void {
+    if (!neighbor.detector.gone) {
+      this.#parts.presence.forgive(neighbor);
+      if (!neighbor.speaks) this.#parts.claims.onReturn(neighbor);
+    }
+    this.#steward.reconsider(neighbor);
+  }
+
+  #countProbe({ node }: Neighbor, outcome: keyof ProbeCounts): void {
+    const counts = this.probes.get(node) ?? { sent: 0, lost: 0 };
+    counts[outcome]++;
+    this.probes.set(node, counts);
+  }
+}
