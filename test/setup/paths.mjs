@@ -13,3 +13,8 @@ export function cacheFolder() {
 export function toolPath() {
   return [join(cacheFolder(), 'bin'), process.env.PATH, '/usr/sbin', '/sbin'].join(delimiter);
 }
+
+/** npm runs scripts in the package's folder, and remembers the one where the user was. */
+export function userPath(path) {
+  return resolve(process.env.INIT_CWD ?? '.', path);
+}

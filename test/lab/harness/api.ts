@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import tls from 'node:tls';
 import { parseAllDocuments } from 'yaml';
@@ -24,6 +26,11 @@ export interface Endpoint {
   readonly address: string;
   readonly port: number;
   readonly ca: () => string;
+}
+
+export interface Watch {
+  readonly stop: () => void;
+  readonly ended: Promise<void>;
 }
 
 export class ApiError extends Error {
@@ -74,23 +81,12 @@ export class Api {
 
   /** Returns parsed JSON, or text. Throws an ApiError from status 400 up. */
   async request(method: string, path: string, body?: unknown, headers: object = {}): Promise<KubeObject> {
-    const request = https.request({
-      agent: this.agent,
-      host: this.#endpoint.address,
-      port: this.#endpoint.port,
-      method,
-      path,
-      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json', ...headers },
-    });
-    const [response] = await once(request.end(JSON.stringify(body)), 'response');
-    request.on('error', () => {});
+    const response = await this.#send(method, path, body, headers);
     const content = await text(response);
     const answer = response.headers['content-type']?.includes('json') ? JSON.parse(content) : content;
-    if (response.statusCode < 400) return answer;
-    throw new ApiError(
-      response.statusCode,
-      `${method} ${path}: ${response.statusCode} ${answer.message ?? answer}`,
-    );
+    const { statusCode = 500 } = response;
+    if (statusCode < 400) return answer;
+    throw new ApiError(statusCode, `${method} ${path}: ${statusCode} ${answer.message ?? answer}`);
   }
 
   /** Server-side apply, in order, of objects and YAML. A field that an earlier apply set and this one omits is removed. */
@@ -130,6 +126,23 @@ export class Api {
     return (await this.request('GET', path)).items;
   }
 
+  /** Calls back with each object that is added, changed or deleted from now on, in all namespaces. */
+  async watch(kind: string, onChange: (object: KubeObject, type: string) => void): Promise<Watch> {
+    const resource = await this.#resource(kind);
+    const path = `${prefixOf(resource)}/${resource.plural}`;
+    const { resourceVersion } = (await this.request('GET', `${path}?limit=1`)).metadata;
+    const response = await this.#send('GET', `${path}?watch=true&resourceVersion=${resourceVersion}`);
+    const lines = createInterface({ input: response }).on('error', () => {});
+    lines.on('line', (line) => {
+      const { type, object } = JSON.parse(line);
+      if (type !== 'ERROR' && object) onChange(object, type);
+    });
+    return {
+      stop: () => void response.destroy(),
+      ended: new Promise((resolve) => response.once('close', resolve)),
+    };
+  }
+
   /** A JSON merge patch: null removes a field. */
   async patch(kind: string, name: string, patch: KubeObject, subresource?: 'status'): Promise<KubeObject> {
     const path = `${await this.path(kind, name)}${subresource ? `/${subresource}` : ''}?fieldManager=lab-patch`;
@@ -167,6 +180,20 @@ export class Api {
     const [name, namespace = ours ? NAMESPACE : 'default'] = qualifiedName.split('/').reverse();
     const scope = resource.namespaced ? `/namespaces/${namespace}` : '';
     return `${prefixOf(resource)}${scope}/${resource.plural}${name ? `/${name}` : ''}`;
+  }
+
+  async #send(method: string, path: string, body?: unknown, headers: object = {}): Promise<IncomingMessage> {
+    const request = https.request({
+      agent: this.agent,
+      host: this.#endpoint.address,
+      port: this.#endpoint.port,
+      method,
+      path,
+      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json', ...headers },
+    });
+    const [response] = await once(request.end(JSON.stringify(body)), 'response');
+    request.on('error', () => {});
+    return response;
   }
 
   #pathOf({ kind, apiVersion, metadata }: KubeObject, name: string): Promise<string> {

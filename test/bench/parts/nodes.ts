@@ -1,0 +1,50 @@
+import { l2Advertisement, pool } from '../../lab/harness/objects.ts';
+import { ArpClient } from '../arp-client.ts';
+import { hailer, largestRssMiB, start } from '../balancers.ts';
+import { createServices, LARGE_POOL, measureRest, secondsFor, waitForRest, watchAddresses } from '../load.ts';
+import type { Run } from '../run.ts';
+
+const SERVICES = 100;
+
+/** How probes, API load, CPU and memory grow with the cluster. Enough Services for every node to own some. */
+export async function nodes(run: Run): Promise<void> {
+  for (const count of run.quick ? [5] : [3, 20])
+    await run.inLab({ nodes: count, kubeProxy: false }, async (lab) => {
+      const balancer = hailer(lab);
+      const arp = new ArpClient(lab.client);
+      const record = (name: string, unit: string, value: number, target?: number): void =>
+        run.record(balancer, { name: `${count} nodes: ${name}`, unit, target }, value);
+      await lab.apply(pool('lan', LARGE_POOL), l2Advertisement());
+      await createServices(lab, SERVICES);
+      const { all } = await watchAddresses(lab, SERVICES);
+      await start(balancer);
+      const addresses = await all;
+      await arp.sweep(addresses);
+      await waitForRest(lab, 60_000);
+
+      const rest = await measureRest(lab, balancer, run.quick ? 3 : 10);
+      record(
+        "the busiest speaker's CPU",
+        '% of a core',
+        Math.max(...rest.speakerCpuPercent),
+        count > 3 ? 5 : 2,
+      );
+      record('controller CPU', '% of a core', rest.controllerCpuPercent);
+      record('speaker RSS', 'MiB', largestRssMiB(balancer.speakers));
+      record("the busiest node's frames on the LAN", 'a second', Math.max(...rest.framesPerSecond));
+      record(
+        "all nodes' frames on the LAN",
+        'a second',
+        rest.framesPerSecond.reduce((sum, rate) => sum + rate),
+      );
+      record("the busiest node's ARP packets", 'a second', Math.max(...rest.arpPerSecond), 10);
+      record('API requests', 'a second', rest.apiRequestsPerSecond);
+
+      const owners = await arp.sweep(addresses);
+      const [deadMac = ''] = owners.values();
+      const orphans = addresses.filter((address) => owners.get(address) === deadMac);
+      await lab.node(lab.network.nameOf(deadMac)).cut();
+      const seconds = await secondsFor(() => arp.sweep(orphans, ({ mac }) => mac !== deadMac));
+      record("a dead node's addresses answer ARP after", 'ms', seconds * 1000, 300);
+    });
+}
