@@ -2,14 +2,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lab } from '../../lab/harness/lab.ts';
 import type { Node } from '../../lab/harness/node.ts';
-import {
-  bgpAdvertisement,
-  endpointSlice,
-  metallb,
-  pool,
-  ROUTED_POOL,
-  service,
-} from '../../lab/harness/objects.ts';
+import { bgpAdvertisement, endpointSlice, metallb, pool, service } from '../../lab/harness/objects.ts';
 import { until } from '../../lab/harness/until.ts';
 import { Bird, routerPeer } from '../../lab/routers/index.ts';
 import { hailer, start } from '../balancers.ts';
@@ -39,7 +32,12 @@ export async function bgp(run: Run): Promise<void> {
       const web = service('web', { policy: 'Local', addresses: [ADDRESS] });
       const router = await startBird(lab, lab.nodes, false);
       const timeUntilVia = routeTimer(lab);
-      await lab.apply(pool('routed', ROUTED_POOL), bgpAdvertisement(), routerPeer(lab.router.ipv4), web);
+      await lab.apply(
+        pool('routed', [`${ADDRESS}/32`]),
+        bgpAdvertisement(),
+        routerPeer(lab.router.ipv4),
+        web,
+      );
       await lab.placePods('web', lab.nodes);
       await start(balancer);
       await router.waitForPaths(ADDRESS, lab.nodes);
@@ -58,6 +56,7 @@ export async function bgp(run: Run): Promise<void> {
       if (balancer.name !== HAILER) return;
       await lab.placePods('web', lab.nodes);
       await lab.apply(FAST_BFD, routerPeer(lab.router.ipv4, { bfdProfile: 'fast' }));
+      await router.stop();
       const withBfd = await startBird(lab, lab.nodes, true);
       const deathsMs = [];
       for (let trial = 0; trial < (run.quick ? 1 : 6); trial++) {
