@@ -101,7 +101,13 @@ const serviceSpec = z.strictObject({
 
 export const serviceManifest = envelope.extend({
   metadata: metadata.extend({ name: dnsLabel }),
-  spec: serviceSpec.optional(),
+  spec: serviceSpec
+    .refine(({ type, ports = [] }) => type !== 'LoadBalancer' || ports.length > 0, {
+      path: ['ports'],
+      error: 'A LoadBalancer needs at least one port. Add one.',
+      params: { whole: true },
+    })
+    .optional(),
   // Addresses in an export from a cluster count as held.
   status: z
     .object({ loadBalancer: z.object({ ingress: z.array(z.object({ ip: text })).optional() }).optional() })

@@ -66,7 +66,7 @@ export function legacyConfigOf({ value: { data } }: Manifest): string | undefine
   const text = isRecord(data) ? data.config : undefined;
   const isLegacy =
     typeof text === 'string' &&
-    /\b(address[-_]pools?|peer-address|bgp-communities|bfd-profiles)["']? *:/.test(text);
+    /(?<![\w-])(address[-_]pools?|peer-address|bgp-communities|bfd-profiles)["']? *:/.test(text);
   return isLegacy ? text : undefined;
 }
 

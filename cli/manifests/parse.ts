@@ -2,7 +2,7 @@ import { Composer, LineCounter, Parser, type YAMLError } from 'yaml';
 import { type Diagnostic, errorAt, type Located, type Place } from './diagnostic.ts';
 import type { TextFile } from './files.ts';
 import { asKubectlReads, type ReadScalar } from './scalars.ts';
-import { MAX_DEPTH, TreeError, TreeReader } from './tree.ts';
+import { TOO_DEEP, TreeError, TreeReader } from './tree.ts';
 
 export interface Parsed {
   readonly documents: readonly Located[];
@@ -52,8 +52,7 @@ function likelyCause(line: string): string | undefined {
 }
 
 function describeSyntaxError({ code, message }: YAMLError): [reason: string, message: string] {
-  if (code === 'RESOURCE_EXHAUSTION')
-    return ['LimitExceeded', `Values are nested deeper than the limit of ${MAX_DEPTH}.`];
+  if (code === 'RESOURCE_EXHAUSTION') return ['LimitExceeded', TOO_DEEP];
   // Some messages end in the offending text, which may be a password.
   return ['InvalidYAML', `This is not valid YAML or JSON: ${message.replace(/: .*/s, '').slice(0, 200)}.`];
 }
@@ -76,9 +75,15 @@ export function parseDocuments({ name, text }: TextFile, readScalar: ReadScalar 
   for (const piece of separateJsonObjects(text)) {
     const base = nextBase;
     nextBase += piece.length;
-    const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, prettyErrors: false });
+    const composer = new Composer({
+      schema: 'failsafe',
+      resolveKnownTags: false,
+      uniqueKeys: false,
+      prettyErrors: false,
+    });
     for (const { contents, errors } of composer.compose(new Parser().parse(piece))) {
-      const [syntaxError] = errors;
+      // kubectl takes a comment that follows a quote or a bracket without a space.
+      const syntaxError = errors.find(({ message }) => !message.startsWith('Comments must be separated'));
       try {
         if (syntaxError !== undefined) {
           refuse(base + syntaxError.pos[0], ...describeSyntaxError(syntaxError));

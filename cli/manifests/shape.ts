@@ -79,6 +79,7 @@ function faultsOf(root: z.ZodType, issue: z.core.$ZodIssue): Fault[] {
   if (issue.code === 'unrecognized_keys')
     return issue.keys.slice(0, MAX_FAULTS).map((key) => unknownField(root, path, key));
   const fault = (reason: string, text: string): Fault[] => [{ reason, path, text }];
+  if (issue.code === 'custom' && issue.params?.whole) return fault('InvalidValue', issue.message);
   if (input === undefined) return fault('MissingField', 'This field is required. Add it.');
   switch (issue.code) {
     case 'invalid_type':
@@ -99,7 +100,10 @@ function faultsOf(root: z.ZodType, issue: z.core.$ZodIssue): Fault[] {
   }
 }
 
-/** `subject` starts each message. A custom message in the schema continues a sentence that starts with the value. */
+/**
+ * `subject` starts each message. A custom message in the schema continues a sentence that starts with the value,
+ * unless its params say that it is `whole`.
+ */
 export function checkShape<Schema extends z.ZodType>(
   schema: Schema,
   { value, placeOf, repeatedKeys }: Located,

@@ -4,8 +4,10 @@ import { isRecord } from '../../shared/config/accepted.ts';
 import { type Path, quote } from '../../shared/config/problem.ts';
 import type { ReadScalar } from './scalars.ts';
 
-export const MAX_DEPTH = 100;
-export const MAX_ALIASED_VALUES = 100_000;
+const MAX_DEPTH = 100;
+const MAX_ALIASED_VALUES = 100_000;
+
+export const TOO_DEEP = `Values are nested deeper than the limit of ${MAX_DEPTH}.`;
 
 export class TreeError extends Error {
   readonly reason: string;
@@ -22,11 +24,13 @@ export class TreeError extends Error {
 export class TreeReader {
   private readonly readScalar: ReadScalar;
   private readonly offsets = new WeakMap<object, Map<string | number, number>>();
-  private readonly anchors = new Map<string, { value: unknown; size: number }>();
+  private readonly anchors = new Map<string, { value: unknown; size: number; depth: number }>();
   private repeatedKeys: Path[] = [];
   /** Values so far, as if every alias were written out. */
   private size = 0;
   private aliasedSize = 0;
+  /** The deepest level reached inside the node that is being read, aliases included. */
+  private deepest = 0;
 
   constructor(readScalar: ReadScalar) {
     this.readScalar = readScalar;
@@ -52,24 +56,36 @@ export class TreeReader {
 
   private readNode(node: ParsedNode | null, path: Path): unknown {
     if (node === null) return null;
-    if (path.length > MAX_DEPTH) {
-      throw new TreeError('LimitExceeded', node, `Values are nested deeper than the limit of ${MAX_DEPTH}.`);
-    }
-    if (isAlias(node)) return this.readAlias(node, node.source);
-    const sizeBefore = this.size++;
+    if (isAlias(node)) return this.readAlias(node, node.source, path);
+    const before = { size: this.size++, deepest: this.deepest };
+    this.deepest = 0;
+    this.reach(node, path.length);
     let value: unknown;
     if (isScalar(node)) value = this.readLeaf(node);
     else value = isMap(node) ? this.readMap(node, path) : this.readList(node, path);
-    if (node.anchor !== undefined) this.anchors.set(node.anchor, { value, size: this.size - sizeBefore });
+    if (node.anchor !== undefined) {
+      this.anchors.set(node.anchor, {
+        value,
+        size: this.size - before.size,
+        depth: this.deepest - path.length,
+      });
+    }
+    this.reach(node, before.deepest);
     return value;
   }
 
-  private readAlias(node: ParsedNode, name: string): unknown {
+  private reach(node: ParsedNode, depth: number): void {
+    this.deepest = Math.max(this.deepest, depth);
+    if (depth > MAX_DEPTH) throw new TreeError('LimitExceeded', node, TOO_DEEP);
+  }
+
+  private readAlias(node: ParsedNode, name: string, path: Path): unknown {
     const anchored = this.anchors.get(name);
     if (anchored === undefined) {
       const message = `The alias ${quote(`*${name}`)} has no finished anchor before it in this document. Define the anchor first.`;
       throw new TreeError('InvalidYAML', node, message);
     }
+    this.reach(node, path.length + anchored.depth);
     this.size += anchored.size;
     this.aliasedSize += anchored.size;
     if (this.aliasedSize > MAX_ALIASED_VALUES) {

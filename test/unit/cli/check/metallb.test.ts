@@ -1,0 +1,104 @@
+import { describe, expect, test } from 'vitest';
+import { checkText, L2, manifest, peer, pool, service, yaml } from './build.ts';
+
+const BGP = manifest('BGPAdvertisement', 'bgp');
+const BLOCK = pool('10.0.0.16/28');
+
+describe('--migrate', () => {
+  const speaker = (mode: string, args = '--port=7472') =>
+    `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: speaker, labels: {app: metallb}}, spec: {template: {spec: {containers: [{name: speaker, args: [${args}], env: [{name: METALLB_BGP_TYPE, value: ${mode}}]}]}}}}`;
+  const other = (kind: string, name: string, rest = '') =>
+    `{apiVersion: example.org/v1, kind: ${kind}, metadata: {name: ${name}}, ${rest}}`;
+  const verdicts = (...documents: string[]) =>
+    checkText(yaml(...documents), { direction: 'migrate' }).verdicts;
+
+  test.each([
+    ['native', ['3 warning LocalPref']],
+    ['frr', ['5 note HoldTime', '- warning MetricsPort']],
+    ['frr-k8s', ['5 note HoldTime', '- warning MetricNames']],
+  ])('from %s mode', (mode, expected) => {
+    expect(verdicts(BLOCK, BGP, peer(), speaker(mode))).toEqual(expected);
+  });
+
+  test('from an unknown mode lists the differences of all', () => {
+    expect(verdicts(BLOCK, BGP, peer())).toEqual([
+      '3 warning LocalPref',
+      '5 note HoldTime',
+      '- note MetricsPort',
+      '- note MetricNames',
+    ]);
+  });
+
+  test.each([
+    [other('FRRConfiguration', 'receive'), ['1 warning FRRConfiguration']],
+    [other('FRRConfiguration', 'metallb-node1'), []],
+    [other('ConfigMap', 'bgpextras', 'data: {extras: "router bgp 1"}'), ['1 warning BGPExtras']],
+    [other('ConfigMap', 'bgpextras', 'data: {extras: " "}'), []],
+    [other('PrometheusRule', 'bgp', 'spec: {expr: frrk8s_bgp_session_up}'), ['1 warning MetricNames']],
+    [
+      other('CustomResourceDefinition', 'bgppeers.metallb.io', 'spec: {conversion: {strategy: Webhook}}'),
+      ['1 warning ConversionWebhook'],
+    ],
+    [speaker('native', '--port=9120, --ignore-exclude-lb'), ['- warning MetricsPort', '- note Flags']],
+  ])('on object %#', (object, expected) => {
+    expect(verdicts(object, speaker('native'))).toEqual(expected);
+  });
+
+  test('finds an address that MetalLB allowed because a selector matched no namespace', () => {
+    const reserved = pool('10.0.0.16/28', 'serviceAllocation: {namespaceSelectors: [{matchLabels: {a: b}}]}');
+    const holder = service('web').replace(/\}$/, ', status: {loadBalancer: {ingress: [{ip: 10.0.0.17}]}}}');
+    expect(verdicts(holder, reserved, L2, speaker('native'))).toContain('1 error Renumbered');
+  });
+});
+
+describe('--rollback', () => {
+  const sharer = (name: string, port: number) =>
+    service(
+      name,
+      'metallb.io/allow-shared-ip: k, metallb.io/loadBalancerIPs: 10.0.0.17',
+      `externalTrafficPolicy: Local, selector: {app: ${name}}`,
+      port,
+    );
+
+  test.each([
+    ['nothing in a plain configuration', [BLOCK, L2, BGP, peer(), service('web')], []],
+    ['a bare address', [pool('10.0.0.5'), L2], ['1 error BareAddress']],
+    [
+      'dual stack from two pools',
+      [service('web', '', 'ipFamilyPolicy: RequireDualStack'), BLOCK, pool('"fd00::/64"', '', 'six'), L2],
+      ['1 error TwoPools'],
+    ],
+    [
+      'sharing between different pods',
+      [sharer('a', 80), sharer('b', 81), BLOCK, L2],
+      ['3 error RelaxedSharing'],
+    ],
+    [
+      'sharing under serviceSelectors',
+      [sharer('a', 80), BLOCK, manifest('L2Advertisement', 'l2', 'serviceSelectors: [{}]')],
+      ['1 error RelaxedSharing'],
+    ],
+    [
+      'localPref 100 beside an unset one',
+      [manifest('BGPAdvertisement', 'x', 'localPref: 100'), BGP, BLOCK],
+      ['1 error LocalPrefConflict'],
+    ],
+    [
+      'router IDs that differ',
+      [peer('routerID: 10.0.0.9', 'z', '10.0.0.2'), peer()],
+      ['1 warning RefusedByFRR'],
+    ],
+    [
+      'echo mode with an IPv6 pool',
+      [peer('bfdProfile: echo'), manifest('BFDProfile', 'echo', 'echoMode: true'), pool('"fd00::/64"'), BGP],
+      ['1 error EchoWithIPv6', '- note NeedsFRR'],
+    ],
+    [
+      "Hailer's own options",
+      [manifest('BGPAdvertisement', 'x', '', 'annotations: {hailer.dev/med: "5"}')],
+      ['1 warning HailerOption'],
+    ],
+  ])('finds %s', (_name, documents, expected) => {
+    expect(checkText(yaml(...documents), { direction: 'rollback' }).verdicts).toEqual(expected);
+  });
+});
