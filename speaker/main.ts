@@ -8,7 +8,6 @@ import { createBfdEngine } from './bfd/engine.ts';
 import { createBgpEngine } from './bgp/engine.ts';
 import type { BgpEngine, Layer2Engine, Layer2Listener } from './engines.ts';
 import { parseSpeakerFlags, type SpeakerFlags } from './flags.ts';
-import { readLinks } from './host/links.ts';
 import { requireNetRaw } from './host/packet-socket.ts';
 import { startLayer2 } from './layer2/engine.ts';
 import { ForwardingCheck } from './reconcile/forwarding.ts';
@@ -39,7 +38,6 @@ async function startEngines(
   const bgp = createBgpEngine({
     nodeName: flags.nodeName,
     bfd: createBfdEngine(ports.bfd, metrics),
-    links: readLinks,
     metrics,
     log,
     listener: {

@@ -2,6 +2,7 @@
 import { crc32 } from 'node:zlib';
 import type { Peer } from '../../shared/config/model.ts';
 import {
+  ADDRESS_BITS,
   type Family,
   familyOf,
   type Ip,
@@ -11,7 +12,7 @@ import {
   readIp,
 } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
-import { prefixContains } from '../../shared/net/prefix.ts';
+import { type Prefix, prefixContains } from '../../shared/net/prefix.ts';
 import type { NextHop } from './codec/update.ts';
 import type { NextHops } from './rib-out.ts';
 
@@ -47,7 +48,9 @@ function localLink({ local, link }: Endpoints, links: readonly Addressed[]): Add
 }
 
 function reaches(link: Addressed | undefined, remote: Ip): boolean {
-  return link?.addresses.some((prefix) => prefixContains(prefix, remote)) ?? false;
+  // IPVS puts every Service address on a link as a host prefix, which is not worth the arithmetic.
+  const isSubnet = ({ address, length }: Prefix): boolean => length < ADDRESS_BITS[familyOf(address)];
+  return link?.addresses.some((prefix) => isSubnet(prefix) && prefixContains(prefix, remote)) ?? false;
 }
 
 /** Whether the peer is in a subnet of this node, one hop away. */
@@ -55,7 +58,23 @@ export function isAdjacent({ remote, link }: Endpoints, links: readonly Addresse
   return link !== undefined || links.some((each) => reaches(each, remote));
 }
 
-/** As in MetalLB, so that a migration changes no identifier. */
+/** The usable addresses of the links that lead to a peer, as far as they are known. Empty while all are down. */
+export function accessTo(
+  peer: Peer,
+  local: Ip | undefined,
+  links: readonly (Addressed & Pick<Link, 'up'>)[],
+): string {
+  const { target } = peer;
+  const leadsThere = (link: Addressed): boolean =>
+    ('address' in target ? reaches(link, target.address) : link.name === target.interface) ||
+    addressOn(link, (own) => own === (peer.sourceAddress ?? local)) !== undefined;
+  return links
+    .filter((link) => link.up && leadsThere(link))
+    .flatMap(({ addresses }) => addresses.map(({ address }) => address))
+    .join();
+}
+
+/** As in MetalLB's native mode, so that a migration changes no identifier. */
 export function routerIdFor(peer: Peer, ends: Endpoints, links: readonly Addressed[], nodeName: string): Ip {
   const own = [peer.routerId, ends.local, routableOn(localLink(ends, links), 4)];
   const hash = Buffer.alloc(4);

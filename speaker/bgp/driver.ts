@@ -6,15 +6,15 @@ import type { Logger } from '../../shared/observe/log.ts';
 import { err, ok, type Result } from '../../shared/runtime/result.ts';
 import type { BfdEngine } from '../engines.ts';
 import type { HostLink } from '../host/host-link.ts';
-import { type Endpoints, isAdjacent, nextHopsFor, routerIdFor } from './addressing.ts';
+import { accessTo, type Endpoints, isAdjacent, nextHopsFor, routerIdFor } from './addressing.ts';
 import { BfdClient } from './bfd-client.ts';
 import { encodeFrame } from './codec/frame.ts';
 import { CEASE, type Notification, notification } from './codec/notification.ts';
 import { Connection } from './connection.ts';
 import { Exchange } from './exchange.ts';
-import { explainFailure, type Failure, peerNotice, targetOf } from './failure.ts';
+import { explainFailure, type Failure, isSymptomOf, peerNotice, targetOf } from './failure.ts';
 import { type PeerReading, Tally } from './metrics.ts';
-import { canResume, needsNewSession, offeredFamilies, type Terms } from './negotiate.ts';
+import { canResume, needsNewSession, type Terms } from './negotiate.ts';
 import { sessionNotices } from './notices.ts';
 import { type Effect, NEW_SESSION, nextDeadlineMs, type SessionEvent, step } from './session.ts';
 import type { PrefixKey, RouteTable } from './table.ts';
@@ -47,8 +47,11 @@ export class PeerDriver {
   #closed: Promise<void> | undefined;
   /** Of the latest connection. */
   #ends: Endpoints | undefined;
+  #access = '';
   #exchange: Exchange | undefined;
-  #lastError: { readonly failure: Failure; readonly notice: Notice } | undefined;
+  #lastError:
+    | { readonly failure: Failure; readonly notice: Notice; readonly state: SessionReport['state'] }
+    | undefined;
 
   constructor(peer: Peer, deps: DriverDeps) {
     this.#peer = peer;
@@ -62,7 +65,8 @@ export class PeerDriver {
     return {
       peer: this.#peer.name,
       target: targetOf(this.#peer),
-      state: this.#session.state,
+      // Retries do not show, or each would rewrite a Lease that every other speaker watches.
+      state: this.#lastError?.state ?? this.#session.state,
       families: this.#deps.isComplete() ? (this.#exchange?.rib.families ?? []) : [],
       gracefulRestart: this.#exchange?.terms.gracefulRestart ?? false,
       ...(this.#peer.bfd && { bfd: this.#bfd.status?.state ?? 'Down' }),
@@ -95,7 +99,7 @@ export class PeerDriver {
     this.#peer = peer;
     if (!needsNewSession(before, peer)) {
       this.#watchWithBfd();
-      this.#retryNow();
+      this.#handle({ kind: 'try-now' });
       return;
     }
     this.#deps.log.info({ peer: peer.name }, 'Restarting a BGP session for its new settings');
@@ -112,6 +116,13 @@ export class PeerDriver {
   /** These prefixes may have changed, or the table has become complete. */
   touch(keys: readonly PrefixKey[]): void {
     this.#exchange?.touch(keys);
+  }
+
+  onLinksChanged(): void {
+    const before = this.#access;
+    this.#access = accessTo(this.#peer, this.#ends?.local, this.#links());
+    if (this.#access !== before && this.#access !== '') this.#handle({ kind: 'try-now' });
+    this.#exchange?.checkNextHops();
   }
 
   /** The process is ending and may be back. */
@@ -133,8 +144,12 @@ export class PeerDriver {
     return this.#exchange?.terms.gracefulRestart ?? this.#peer.gracefulRestart;
   }
 
-  #retryNow(): void {
-    if ('retryAtMs' in this.#session) this.#handle({ kind: 'restart', farewell: undefined, delayMs: 0 });
+  /** Addresses may repeat in other VRFs. */
+  #links(): readonly HostLink[] {
+    const { vrf } = this.#peer;
+    return this.#deps
+      .links()
+      .filter(({ name, master }) => vrf === undefined || vrf === master || vrf === name);
   }
 
   #handle(event: SessionEvent): void {
@@ -202,11 +217,14 @@ export class PeerDriver {
     const { target } = this.#peer;
     if ('address' in target)
       return isIpv6LinkLocal(target.address) ? err({ kind: 'no-scope' }) : ok(target.address);
-    this.#finder ??= new RouterFinder(target.interface, this.#deps.links, () => this.#retryNow());
+    this.#finder ??= new RouterFinder(target.interface, this.#deps.links, () =>
+      this.#handle({ kind: 'try-now' }),
+    );
     return this.#finder.find();
   }
 
   #connect(): void {
+    this.#access = accessTo(this.#peer, this.#ends?.local, this.#links());
     const remote = this.#findRouter();
     if (!remote.ok) {
       this.#handle({ kind: 'connect-failed', failure: remote.error });
@@ -216,14 +234,14 @@ export class PeerDriver {
       onEvent: (event) => this.#handle(event),
       onConnected: (ends) => {
         this.#ends = ends;
-        const routerId = routerIdFor(this.#peer, ends, this.#deps.links(), this.#deps.nodeName);
+        const routerId = routerIdFor(this.#peer, ends, this.#links(), this.#deps.nodeName);
         this.#handle({ kind: 'connected', routerId, transport: familyOf(ends.local) });
       },
     });
   }
 
   #establish(terms: Terms): void {
-    const { table, links, log, isComplete, onChange } = this.#deps;
+    const { table, log, isComplete, onChange } = this.#deps;
     const ends = this.#ends;
     if (ends === undefined) throw new Error('A BGP session came up without a connection');
     const peerName = this.#peer.name;
@@ -237,8 +255,7 @@ export class PeerDriver {
       log,
       onChange,
       tally: this.#tally,
-      multiFamily: offeredFamilies(this.#peer).length > 1,
-      nextHops: () => nextHopsFor(ends, links(), terms.extendedNextHop),
+      nextHops: () => nextHopsFor(ends, this.#links(), terms.extendedNextHop),
       canSend: () => isComplete() && !this.#connection?.blocked,
       send: (bytes) => this.#send(bytes),
     });
@@ -253,18 +270,17 @@ export class PeerDriver {
       return;
     }
     // Both ends must agree on the kind, and FRR decides by the same rule.
-    const far = ends.link === undefined && (multihop || !isAdjacent(ends, this.#deps.links()));
+    const far = ends.link === undefined && (multihop || !isAdjacent(ends, this.#links()));
     this.#bfd.watch({ peer: ends.remote, local: ends.local, link: ends.link, vrf, multihop: far, profile });
   }
 
   #record(failure: Failure): void {
     const last = this.#lastError;
-    // Routers turn connections away for a while after an error, which says less than the error did.
-    if (failure.kind === 'turned-away' && last !== undefined && 'notification' in last.failure) return;
+    if (last !== undefined && isSymptomOf(failure, last.failure)) return;
     const notice = explainFailure(failure, this.#peer, this.#ends?.local);
     const level = notice.message === last?.notice.message ? 'debug' : 'warn';
     this.#deps.log[level]({ peer: this.#peer.name, reason: notice.reason }, notice.message);
-    this.#lastError = { failure, notice };
+    this.#lastError = { failure, notice, state: this.#session.state };
     this.#deps.onChange();
   }
 }

@@ -5,7 +5,7 @@ import type { Metrics } from '../../shared/observe/metrics.ts';
 import type { Route } from '../../shared/plan/route.ts';
 import { compareText } from '../../shared/runtime/words.ts';
 import type { BfdEngine, BgpEngine, BgpFindings, BgpListener } from '../engines.ts';
-import type { HostLink } from '../host/host-link.ts';
+import { LinkWatch } from '../host/links.ts';
 import { CEASE, notification, shutdownNotification } from './codec/notification.ts';
 import { PeerDriver } from './driver.ts';
 import { registerBgpMetrics } from './metrics.ts';
@@ -14,8 +14,6 @@ import { RouteTable } from './table.ts';
 export interface BgpDeps {
   readonly nodeName: string;
   readonly bfd: BfdEngine;
-  /** Every link of the node: a session may run from a loopback, or inside a VRF, where layer 2 never announces. */
-  readonly links: () => readonly HostLink[];
   readonly metrics: Metrics;
   readonly log: Logger;
   readonly listener: BgpListener;
@@ -30,6 +28,8 @@ class Engine implements BgpEngine {
   readonly #table = new RouteTable();
   readonly #drivers = new Map<string, PeerDriver>();
   readonly #closing = new Set<Promise<void>>();
+  /** Runs only while there are peers. It sees the loopbacks and VRF members that layer 2 leaves out. */
+  #linkWatch: LinkWatch | undefined;
   #complete = false;
   #stopped = false;
   #reportSoon: NodeJS.Immediate | undefined;
@@ -42,6 +42,8 @@ class Engine implements BgpEngine {
 
   setPeers(peers: readonly Peer[]): void {
     if (this.#stopped) return;
+    if (peers.length > 0) this.#linkWatch ??= new LinkWatch({ onChange: () => this.#onLinksChanged() });
+    else this.#stopWatchingLinks();
     const wanted = new Set(peers.map(({ name }) => name));
     for (const [name, driver] of this.#drivers) {
       if (wanted.has(name)) continue;
@@ -78,14 +80,24 @@ class Engine implements BgpEngine {
     const leaving = [...this.#drivers.values()].map((driver) => driver.leave(farewell));
     this.#drivers.clear();
     await Promise.all([...leaving, ...this.#closing]);
+    this.#stopWatchingLinks();
+  }
+
+  #onLinksChanged(): void {
+    for (const driver of this.#drivers.values()) driver.onLinksChanged();
+  }
+
+  #stopWatchingLinks(): void {
+    this.#linkWatch?.close();
+    this.#linkWatch = undefined;
   }
 
   #newDriver(peer: Peer): PeerDriver {
-    const isComplete = (): boolean => this.#complete;
     return new PeerDriver(peer, {
       ...this.#deps,
       table: this.#table,
-      isComplete,
+      links: () => this.#linkWatch?.links ?? [],
+      isComplete: () => this.#complete,
       onChange: () => this.#changed(),
     });
   }

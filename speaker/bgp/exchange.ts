@@ -10,7 +10,6 @@ import type { PrefixKey, RouteTable } from './table.ts';
 
 /** Bounds the time that one turn of the event loop takes, and what is queued for a peer that has stopped reading. */
 const PREFIXES_PER_TURN = 2000;
-const NEXT_HOP_CHECK_MS = 2000;
 
 export interface ExchangeDeps {
   readonly peerName: string;
@@ -18,8 +17,6 @@ export interface ExchangeDeps {
   readonly table: RouteTable;
   readonly tally: Tally;
   readonly log: Logger;
-  /** A second family's next hop is not the connection's address, so it can come and go during the session. */
-  readonly multiFamily: boolean;
   readonly nextHops: () => NextHops;
   readonly canSend: () => boolean;
   readonly send: (bytes: Buffer) => void;
@@ -30,7 +27,6 @@ export class Exchange {
   readonly terms: Terms;
   readonly rib: RibOut;
   readonly #deps: ExchangeDeps;
-  readonly #nextHopCheck: NodeJS.Timeout | undefined;
   #turn: NodeJS.Immediate | undefined;
   #receivedPrefixes = 0;
   #hasLoggedFault = false;
@@ -39,7 +35,6 @@ export class Exchange {
     this.#deps = deps;
     this.terms = deps.terms;
     this.rib = new RibOut(deps.table, deps.peerName, deps.terms, deps.nextHops());
-    if (deps.multiFamily) this.#nextHopCheck = setInterval(() => this.#checkNextHops(), NEXT_HOP_CHECK_MS);
     this.sendSoon();
   }
 
@@ -55,6 +50,13 @@ export class Exchange {
 
   refresh(family: Family): void {
     this.rib.refresh(family);
+    this.sendSoon();
+  }
+
+  /** A second family's next hop is not the connection's address, so it can come and go during the session. */
+  checkNextHops(): void {
+    if (!this.rib.setNextHops(this.#deps.nextHops())) return;
+    this.#deps.onChange();
     this.sendSoon();
   }
 
@@ -77,7 +79,6 @@ export class Exchange {
 
   close(): void {
     clearImmediate(this.#turn);
-    clearInterval(this.#nextHopCheck);
   }
 
   #send(): void {
@@ -87,12 +88,6 @@ export class Exchange {
     this.#deps.tally.sent.update += messages.length;
     if (messages.length > 0) this.#deps.send(Buffer.concat(messages));
     if (this.rib.oversized.size !== oversizedBefore) this.#deps.onChange();
-    this.sendSoon();
-  }
-
-  #checkNextHops(): void {
-    if (!this.rib.setNextHops(this.#deps.nextHops())) return;
-    this.#deps.onChange();
     this.sendSoon();
   }
 }

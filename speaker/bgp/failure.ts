@@ -246,6 +246,13 @@ function explain(failure: Failure, parties: Parties): Explanation {
   }
 }
 
+/** A router that has refused a session goes on turning connections away, which says less than the refusal did. */
+export function isSymptomOf(failure: Failure, earlier: Failure): boolean {
+  if (failure.kind !== 'turned-away' || !('notification' in earlier)) return false;
+  const passing = [CEASE.reset, CEASE.configurationChange, CEASE.bfdDown, HOLD_TIMER_EXPIRED];
+  return !hasCode(earlier.notification, ...passing);
+}
+
 export function routerInWords({ target }: Peer): string {
   return 'address' in target ? target.address : `the router on ${target.interface}`;
 }

@@ -1,5 +1,5 @@
 // Merges everything that is asked for one prefix into the attributes that one peer gets.
-import type { LargeCommunity } from '../../shared/config/model.ts';
+import { DEFAULT_LOCAL_PREF, type LargeCommunity } from '../../shared/config/model.ts';
 import type { RouteAttributes } from '../../shared/plan/route.ts';
 import type { PathAttributes } from './codec/attributes.ts';
 import type { Terms } from './negotiate.ts';
@@ -7,7 +7,6 @@ import { type Claims, isSingle } from './table.ts';
 
 /** RFC 8326: 65535:0. */
 export const GRACEFUL_SHUTDOWN = 0xffff_0000;
-const DEFAULT_LOCAL_PREF = 100;
 /** Routers only compare bandwidths with each other. One megabit a second for each pod reads well in their tables. */
 const BYTES_PER_SECOND_PER_WEIGHT = 125_000;
 

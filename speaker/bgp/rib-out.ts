@@ -44,6 +44,7 @@ export class RibOut {
   readonly #sent = new Map<PrefixKey, string>();
   readonly #pending = new Set<PrefixKey>();
   readonly #oversized = new Set<PrefixKey>();
+  readonly #toRefresh = new Set<Family>();
   readonly #paths = new WeakMap<Claim, Path | undefined>();
   #nextHops: NextHops;
   #owesEndOfRib = true;
@@ -65,7 +66,7 @@ export class RibOut {
   }
 
   get hasWork(): boolean {
-    return this.#pending.size > 0 || this.#owesEndOfRib;
+    return this.#pending.size > 0 || this.#toRefresh.size > 0 || this.#owesEndOfRib;
   }
 
   /** The families that were agreed and have a next hop. */
@@ -85,13 +86,9 @@ export class RibOut {
     else this.#pending.delete(key);
   }
 
-  /** Sends the whole family again (RFC 2918). */
+  /** Sends the whole family again (RFC 2918). Requests that come together cost one walk of the table. */
   refresh(family: Family): void {
-    for (const key of this.#table.keys()) {
-      if (familyOfKey(key) !== family) continue;
-      if (this.#sent.has(key)) this.#sent.set(key, OUTDATED);
-      this.touch(key);
-    }
+    this.#toRefresh.add(family);
   }
 
   /** Returns whether any has changed. */
@@ -106,6 +103,7 @@ export class RibOut {
 
   /** The UPDATEs for up to `limit` pending prefixes, which count as sent from here on. */
   take(limit: number): Buffer[] {
+    if (this.#toRefresh.size > 0) this.#queueRefreshes();
     const groups = new Map<string, Group>();
     const unwanted: PrefixKey[] = [];
     let taken = 0;
@@ -131,6 +129,15 @@ export class RibOut {
       messages.push(...this.#terms.families.map(encodeEndOfRib));
     }
     return messages;
+  }
+
+  #queueRefreshes(): void {
+    for (const key of this.#table.keys()) {
+      if (!this.#toRefresh.has(familyOfKey(key))) continue;
+      if (this.#sent.has(key)) this.#sent.set(key, OUTDATED);
+      this.touch(key);
+    }
+    this.#toRefresh.clear();
   }
 
   #announce({ family, nextHop, path, keys }: Group): Buffer[] {

@@ -32,7 +32,7 @@ const STABLE_MS = 10_000;
 const RETRY: BackoffPolicy = { firstMs: 500, maxMs: 15_000 };
 /** RFC 4486 §4: these say that the router does not want the session now. */
 const UNWELCOME = [CEASE.maxPrefixes, CEASE.rejected, CEASE.collision, CEASE.outOfResources];
-const RETRY_WHEN_UNWELCOME: BackoffPolicy = { firstMs: 5000, maxMs: 120_000 };
+const RETRY_WHEN_UNWELCOME: BackoffPolicy = { firstMs: 2000, maxMs: 60_000 };
 
 /** What outlives a connection. */
 interface History {
@@ -67,7 +67,9 @@ export type SessionEvent =
   | { readonly kind: 'message'; readonly frame: Frame }
   | { readonly kind: 'bad-header'; readonly notification: Notification }
   | { readonly kind: 'send-blocked' | 'send-resumed' | 'bfd-down' }
-  /** The settings changed, or the router has just been found: connect after `delayMs`, failures forgotten. */
+  /** A link came back, the router was found or a setting was edited: what failed before may work now. */
+  | { readonly kind: 'try-now' }
+  /** The settings need a new connection, after `delayMs`. */
   | { readonly kind: 'restart'; readonly farewell: Notification | undefined; readonly delayMs: number }
   | { readonly kind: 'stop'; readonly farewell: Notification | undefined };
 
@@ -175,6 +177,15 @@ function onTimer(session: Session, context: Context): Step {
   return session.sendHoldAtMs === Infinity ? stay(next, KEEPALIVE) : stay(next);
 }
 
+function onTryNow(session: Session): Step {
+  const history = { ...session.history, failures: 0 };
+  if ('retryAtMs' in session)
+    return stay(session.retryAtMs === Infinity ? session : { ...session, retryAtMs: 0, history });
+  // A router that dropped the session while the link was down answers this with a reset.
+  const canProbe = session.state === 'Established' && session.terms.holdTimeMs > 0;
+  return stay(canProbe ? { ...session, keepaliveAtMs: 0 } : { ...session, history });
+}
+
 function onConnected({ history }: Session, { peer, nowMs }: Context, routerId: Ip, transport: Family): Step {
   const full = offer(peer, routerId, transport, !history.everEstablished);
   const canGoWithout = history.withoutCapabilities && full.capabilities.families?.includes(4);
@@ -272,6 +283,8 @@ export function step(session: Session, event: SessionEvent, context: Context): S
     }
     case 'send-resumed':
       return stay('terms' in session ? { ...session, sendHoldAtMs: Infinity } : session);
+    case 'try-now':
+      return onTryNow(session);
     case 'restart':
     case 'stop': {
       const retryAtMs = event.kind === 'stop' ? Infinity : context.nowMs + event.delayMs;

@@ -118,6 +118,10 @@ function checkAttributes(list: Buffer, hasPlainPrefixes: boolean, context: Updat
   if (hasPlainPrefixes) mandatory.push(ATTRIBUTE.NEXT_HOP);
   const missing = mandatory.find((type) => !seen.has(type));
   if (missing) found('treat-as-withdraw', UPDATE_ERROR.missingWellKnown, missing, Buffer.of(missing));
+  // RFC 7606 §5.2: attributes with no prefixes in sight suggest that the prefixes were missed.
+  if (fault?.handling === 'treat-as-withdraw' && !hasPlainPrefixes && !seen.has(ATTRIBUTE.MP_REACH_NLRI)) {
+    return { ...counts, fault: { ...fault, handling: 'session-reset' } };
+  }
   return { ...counts, fault };
 }
 
@@ -140,7 +144,5 @@ export function checkUpdate(body: Buffer, context: UpdateContext): UpdateSummary
   const announced = plainAnnounced + multiprotocol.announced;
   const withdrawn = plainWithdrawn + multiprotocol.withdrawn;
   if (fault?.handling !== 'treat-as-withdraw') return { announced, withdrawn, fault };
-  // RFC 7606 §5.2: attributes with no prefixes in sight suggest that the prefixes were missed.
-  if (announced === 0) return { announced, withdrawn, fault: { ...fault, handling: 'session-reset' } };
   return { announced: 0, withdrawn: withdrawn + announced, fault };
 }

@@ -14,6 +14,7 @@ import {
   useLab,
 } from '../index.ts';
 import { Bird, CLUSTER_ASN, Frr, GoBgp, routerPeer } from '../routers/index.ts';
+import { watchKernelRoutes } from './kernel-routes.ts';
 
 const lab = useLab({ speakerFlags: ['--bgp-drain-delay=2s', '--log-level=debug'] });
 const [a, b, c] = lab.nodes;
@@ -307,7 +308,7 @@ describe('nodes', () => {
     const stream = await lab.remote.stream(address);
     const notifications = async () => (await frr.neighbor(b.ipv4)).messageStats.notificationsRecv;
     const before = await notifications();
-    const monitor = lab.router.spawn(['ip', 'monitor', 'route']);
+    const monitor = await watchKernelRoutes(lab.router);
 
     await b.speaker.stop();
     await bird.waitForPaths(address, []);
@@ -328,9 +329,8 @@ describe('nodes', () => {
     await allUp();
     await until('the route is fresh again', async () => !(await frr.paths(address))[0].stale);
     await stream.stop();
-    await monitor.stop();
     expect(await notifications()).toBe(before);
-    expect(monitor.lines.filter((line) => line.startsWith(`Deleted ${address}`))).toEqual([]);
+    expect(await monitor.deleted()).not.toContain(address);
   });
 });
 

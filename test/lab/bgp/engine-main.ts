@@ -5,12 +5,10 @@ import { Metrics } from '../../../shared/observe/metrics.ts';
 import { serveBfd } from '../../../speaker/bfd/driver.ts';
 import { createBfdEngine } from '../../../speaker/bfd/engine.ts';
 import { createBgpEngine } from '../../../speaker/bgp/engine.ts';
-import { LinkWatch } from '../../../speaker/host/links.ts';
 import { nthPrefix, route } from '../../support/bgp.ts';
 
 const log = createLogger('info');
 const metrics = new Metrics();
-const watch = new LinkWatch({ onChange: () => {} });
 const { port1, port2 } = new MessageChannel();
 serveBfd(port1, log);
 
@@ -18,7 +16,6 @@ let findings = { sessions: [], notices: [] };
 const engine = createBgpEngine({
   nodeName: process.argv[2],
   bfd: createBfdEngine(port2, metrics),
-  links: () => watch.links,
   metrics,
   log,
   listener: {

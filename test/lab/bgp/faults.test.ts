@@ -114,6 +114,30 @@ test.each([
   expect((await engine.waitFor(reason)).lastError.message).toMatch(/^BGPPeer router: /);
 });
 
+describe('when a link comes back', () => {
+  test('a session that waits connects at once', async () => {
+    const router = await scripted({ sourceAddress: '10.1.0.98', connectTimeMs: 3_600_000 });
+    await engine.waitFor('SourceAddressMissing');
+    await lab.nodes[0].ip('address add 10.1.0.98/16 dev eth0');
+    expect((await router.accept()).socket.remoteAddress).toBe('10.1.0.98');
+  });
+
+  test('a session that is up checks at once that the router still has it', async () => {
+    const session = await (await scripted({ holdTimeMs: 3_600_000, keepaliveTimeMs: 1_200_000 })).establish({
+      holdTimeS: 3600,
+    });
+    await engine.waitFor('Established');
+    const { link } = lab.nodes[0];
+    await link.dropCarrier();
+    await until('the node has no carrier', async () =>
+      (await link.host.ip('link show eth0')).includes('state DOWN'),
+    );
+    await engine.session();
+    await link.restore();
+    await until('a second keepalive comes', () => session.counts.keepalive > 1);
+  });
+});
+
 describe('load', () => {
   test('a million received routes leave nothing behind', async () => {
     const session = await (await scripted()).establish();

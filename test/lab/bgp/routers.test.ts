@@ -1,10 +1,12 @@
 // The engine against FRR, BIRD and GoBGP. Results are read from each router's own table.
+import { readFileSync } from 'node:fs';
 import { afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { peer, route } from '../../support/bgp.ts';
 import type { Capture } from '../harness/capture.ts';
 import { eventually, until, useLab } from '../index.ts';
 import { Bird, Frr, GoBgp, ROUTER_ASN } from '../routers/index.ts';
 import { Engine } from './engine.ts';
+import { watchKernelRoutes } from './kernel-routes.ts';
 
 const lab = useLab({ kubernetes: false, nodes: 1 });
 const [node] = lab.nodes;
@@ -119,6 +121,29 @@ describe.each([
       /Bad Peer AS.*64512.*spec\.myASN/,
     );
   });
+});
+
+test.each([
+  ['FRR', frr, /```frr\n([^`]*)/, 'bgp default ipv4-unicast\n'],
+  ['BIRD', bird, /```bird\n[^`]*(protocol bgp[^`]*)/, ''],
+  ['GoBGP', gobgp, /```toml\n[^`]*?(\[\[peer-groups[^`]*)/, ''],
+])("the manual's example for %s accepts the node", async (_, router, example, defaults) => {
+  const manual = readFileSync(new URL('../../../docs/bgp.md', import.meta.url), 'utf8');
+  await router.start({ neighbors: [], config: defaults + example.exec(manual)[1] });
+  await setPeers({});
+  await router.waitForPaths(V4, [node]);
+});
+
+test('a router keeps the routes while an edit restarts the session gracefully', async () => {
+  await bird.start({ neighbors: [node] });
+  await setPeers({ gracefulRestart: true });
+  await bird.waitForPaths(V4, [node]);
+  const monitor = await watchKernelRoutes(lab.router);
+  await setPeers({ gracefulRestart: true, holdTimeMs: 30_000 });
+  await announce({ med: 1 });
+  await until('the new session has sent its routes', async () => (await bird.paths(V4))[0].med === 1);
+  expect(await engine.metric('hailer_bgp_sessions_established_total')).toBe(2);
+  expect(await monitor.deleted()).toEqual([]);
 });
 
 test('a peer without four-byte AS numbers rebuilds the path from AS4_PATH', async () => {

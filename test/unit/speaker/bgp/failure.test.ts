@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decodeNotification } from '../../../../speaker/bgp/codec/notification.ts';
-import { explainFailure } from '../../../../speaker/bgp/failure.ts';
+import { explainFailure, isSymptomOf } from '../../../../speaker/bgp/failure.ts';
 import { hex, peer, routerOpen } from '../../../support/bgp.ts';
 
 const told = (body: string) => ({ kind: 'notified', notification: decodeNotification(hex(body)) });
@@ -57,4 +57,13 @@ test.each([
   const notice = explainFailure(failure, peer({ password: 'hunter2', ...fields }), '10.1.0.11');
   expect(notice).toEqual({ reason, message: expect.stringMatching(words) });
   expect(notice.message).toMatch(/^BGPPeer router: (?!.*(hunter2|undefined))/);
+});
+
+test.each([
+  ['a wrong AS', told('0202'), true],
+  ['a shutdown', told('0602'), true],
+  ['a reset', told('0604'), false],
+  ['a refused connection', connect('ECONNREFUSED'), false],
+])('whether being turned away is explained by %s', (_, earlier, explained) => {
+  expect(isSymptomOf({ kind: 'turned-away' }, earlier)).toBe(explained);
 });

@@ -233,8 +233,17 @@ describe('retries', () => {
 
   test('back off further when the router does not want the session', () => {
     expect(waits(new Machine(), (machine) => machine.hear('notification', hex('0607')))).toEqual([
-      2500, 5000, 10_000, 20_000, 40_000, 60_000, 60_000,
+      1000, 2000, 4000, 8000, 16_000, 30_000, 30_000,
     ]);
+  });
+
+  test('start over when a link comes back', () => {
+    const machine = new Machine();
+    waits(machine, drop);
+    machine.on({ kind: 'try-now' });
+    expect(machine.after(0)).toEqual(['connect']);
+    machine.on({ kind: 'connect-failed', failure: { kind: 'no-neighbor' } });
+    expect(machine.waitMs).toBe(250);
   });
 
   test('keep to connectTime', () => {
@@ -287,7 +296,7 @@ test('whatever happens, it has at most one connection, speaks only on it, and ke
   const action = fc.oneof(
     { weight: 12, arbitrary: fc.constantFrom('proper', 'proper', 'wait') },
     fc
-      .constantFrom('closed', 'bfd-down', 'send-blocked', 'send-resumed', 'restart')
+      .constantFrom('closed', 'bfd-down', 'send-blocked', 'send-resumed', 'restart', 'try-now')
       .map((kind) => ({ kind, delayMs: 100 })),
     fc.constant({ kind: 'connect-failed', failure: { kind: 'no-neighbor' } }),
     frame('open', bytes(10)),
@@ -300,7 +309,7 @@ test('whatever happens, it has at most one connection, speaks only on it, and ke
     const machine = new Machine();
     let open = false;
     for (const each of actions) {
-      if (each === 'wait') machine.after();
+      if (each === 'wait') machine.after(Math.max(0, machine.waitMs));
       else machine.on(each === 'proper' ? proper(machine.session.state) : each);
       for (const { kind } of machine.effects) {
         expect(open).toBe(kind !== 'connect');
