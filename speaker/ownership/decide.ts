@@ -98,7 +98,15 @@ function aboutTheirs(entry: Entry, own: Candidate, segment: Segment, owner: Neig
   const loss = lossOf(owner, view.station);
   if (loss !== undefined && loss.atMs <= nowMs) {
     const take: Decision = { kind: 'take', segment, cause: loss.cause, firm: loss.firm };
-    return awaitTurn(entry, own, Math.max(loss.atMs, entry.changedMs), TURN_MS.failover, view) ?? take;
+    return (
+      awaitTurn(
+        entry,
+        own,
+        Math.max(loss.atMs, entry.changedMs, owner.peerChangedMs),
+        TURN_MS.failover,
+        view,
+      ) ?? take
+    );
   }
 
   // No offer comes from an owner that is cut off from the API server, has no speaker, or cannot be heard. But

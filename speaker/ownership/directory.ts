@@ -63,6 +63,7 @@ export class Directory {
       this.#setVia(neighbor, undefined);
       this.neighbors.delete(neighbor);
     }
+    for (const neighbor of changed) neighbor.peerChangedMs = this.#station.nowMs;
     this.#index();
     return changed;
   }

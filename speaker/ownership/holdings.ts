@@ -147,7 +147,9 @@ export class Holdings {
     const { nowMs } = station;
     probation.calledMs = nowMs;
     watch.callWitnesses(segment);
-    const isAnchored = segment.anchoredSince(segment.alone ? nowMs : nowMs - ANCHOR_HOLDS_MS);
+    const [oldest] = probation.entries;
+    const heardSinceMs = Math.max(nowMs - ANCHOR_HOLDS_MS, oldest?.claimedMs ?? 0);
+    const isAnchored = segment.anchoredSince(segment.alone ? nowMs : heardSinceMs);
     probation.anchoredSinceMs = isAnchored ? (probation.anchoredSinceMs ?? nowMs) : undefined;
     const sinceMs = probation.anchoredSinceMs;
     if (sinceMs === undefined || nowMs - sinceMs < PROBATION_MS) return;

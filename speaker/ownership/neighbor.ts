@@ -14,6 +14,8 @@ export class Neighbor {
   readonly local = false;
   readonly node: string;
   peer: L2Peer;
+  /** When its Lease or its Node last said something new. */
+  peerChangedMs = 0;
   link: Link;
   /** No Lease lists it any more. It is remembered while it holds something. */
   departed = false;

@@ -1,0 +1,170 @@
+import type { Ip } from '../../../shared/net/ip.ts';
+import type { L2Findings } from '../../../speaker/engines.ts';
+import { OwnershipMachine } from '../../../speaker/ownership/machine.ts';
+import type { Packet } from '../../../speaker/ownership/packets.ts';
+import type { ApiView } from './api.ts';
+import { Host } from './lan.ts';
+import type { World } from './world.ts';
+
+/** As a socket's buffer would. */
+const MAX_QUEUED = 2000;
+
+/** A host with a speaker, driven as speaker/layer2/driver.ts drives it. */
+export class Node extends Host {
+  machine: OwnershipMachine | undefined;
+  readonly owned = new Set<Ip>();
+  findings: L2Findings | undefined;
+  frozen = false;
+  /** How late its timers fire, at most. */
+  jitterMs = 1;
+
+  /** What the API server is told of it. */
+  readonly status = {
+    restarting: false,
+    ready: true,
+    bootId: 0,
+    draining: false,
+    canForward: true,
+    score: 0,
+  };
+  reachesApi = true;
+  /** It renews its Lease, but its watches deliver nothing. */
+  watchesStall = false;
+  renewedMs = Number.NEGATIVE_INFINITY;
+
+  readonly #world: World;
+  #view: ApiView | undefined;
+  #queued: (() => void)[] = [];
+  #timer = 0;
+  #tickedMs = 0;
+  #paceMs = 0;
+
+  constructor(world: World, name: string) {
+    super(world.lan, name, world.families);
+    this.#world = world;
+  }
+
+  start() {
+    this.stop('SIGKILL');
+    this.machine = new OwnershipMachine(this.name, this.#world.settings);
+    this.machine.setLinks([this.link]);
+    this.#tick();
+  }
+
+  stop(signal: 'SIGTERM' | 'SIGKILL') {
+    if (signal === 'SIGTERM' && this.machine !== undefined) {
+      for (let count = 0; count < 3; count++) this.machine.sayGoodbye();
+      this.#flush();
+      this.status.restarting = true;
+    }
+    this.machine = undefined;
+    this.findings = undefined;
+    this.#view = undefined;
+    this.frozen = false;
+    this.#queued = [];
+    this.#timer++;
+    this.owned.clear();
+  }
+
+  powerOff() {
+    this.stop('SIGKILL');
+    this.powered = false;
+  }
+
+  powerOn() {
+    this.powered = true;
+    this.status.bootId++;
+    this.start();
+  }
+
+  freeze() {
+    this.frozen = true;
+  }
+
+  thaw() {
+    this.frozen = false;
+    for (const run of this.#queued.splice(0)) run();
+  }
+
+  setCarrier(up: boolean) {
+    this.link = { ...this.link, up };
+    this.input((machine) => machine.setLinks([this.link]));
+  }
+
+  /** Gives the speaker what has changed since its last view. */
+  see(view: ApiView) {
+    const before = this.#view;
+    if (this.machine === undefined || before === view) return;
+    this.#view = view;
+    const changed = [...view.addresses.values()].filter(
+      (spec) => before?.addresses.get(spec.address) !== spec,
+    );
+    const removed = [...(before?.addresses.keys() ?? [])].filter((address) => !view.addresses.has(address));
+    this.input((machine) => {
+      if (before?.peers !== view.peers) machine.setPeers(view.peers);
+      machine.update(changed, removed);
+      if (before === undefined) machine.begin(this.#world.api.recordedOwners);
+    });
+  }
+
+  input(apply: (machine: OwnershipMachine) => void) {
+    const { machine } = this;
+    if (machine === undefined) return;
+    if (this.frozen) {
+      this.#queued.push(() => this.input(apply));
+      return;
+    }
+    apply(machine);
+    this.#flush();
+    const { paceMs } = machine;
+    if (paceMs < this.#paceMs) this.#schedule(paceMs);
+  }
+
+  override deliver(from: Host, packet: Packet, unicast: boolean) {
+    super.deliver(from, packet, unicast);
+    if (packet.kind === 'echo' || this.#queued.length > MAX_QUEUED) return;
+    this.input((machine) => {
+      if (packet.kind !== 'ask') {
+        machine.receive('eth0', from.link.mac, packet);
+        return;
+      }
+      const mac = machine.answerFor('eth0', packet.address, from.link.mac, unicast);
+      if (mac !== undefined && mac !== 'rate-cap')
+        this.send(from.link.mac, { kind: 'answer', address: packet.address, mac });
+    });
+  }
+
+  #tick() {
+    const { machine } = this;
+    if (machine === undefined) return;
+    this.#tickedMs = this.lan.clock.nowMs;
+    machine.tick(this.#tickedMs);
+    this.#flush();
+    this.findings = machine.takeFindings() ?? this.findings;
+    this.#schedule(machine.paceMs);
+  }
+
+  #schedule(paceMs: number) {
+    const { clock, random } = this.#world;
+    const timer = ++this.#timer;
+    const fire = () => {
+      if (timer !== this.#timer) return;
+      // The driver reads its sockets before it ticks.
+      if (this.frozen) this.#queued.push(() => clock.after(0, fire));
+      else this.#tick();
+    };
+    this.#paceMs = paceMs;
+    clock.after(Math.max(1, this.#tickedMs + paceMs - clock.nowMs) + random.between(0, this.jitterMs), fire);
+  }
+
+  #flush() {
+    for (const { to, packet } of this.machine?.takeOutgoing() ?? []) this.send(to, packet);
+    for (const change of this.machine?.takeChanges() ?? []) {
+      if (change.owned === this.owned.has(change.address))
+        throw new Error(`${this.name} repeats ${JSON.stringify(change)}`);
+      if (change.owned) this.owned.add(change.address);
+      else this.owned.delete(change.address);
+      this.#world.record(this, change);
+    }
+  }
+}
