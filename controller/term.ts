@@ -14,7 +14,7 @@ import type { Tenure } from './leader/tenure.ts';
 import { AddressWriter } from './reconcile/address-writer.ts';
 import { ConditionWriter } from './reconcile/condition-writer.ts';
 import { Reconciler } from './reconcile/reconciler.ts';
-import { allocationEvents, recordEvents } from './reconcile/service-events.ts';
+import { allocationEvents, recordEvents, reportFailure } from './reconcile/service-events.ts';
 import { AcceptedConfig } from './upkeep/accepted-config.ts';
 import { Leftovers } from './upkeep/leftovers.ts';
 import { PoolStatuses } from './upkeep/pool-status.ts';
@@ -57,6 +57,7 @@ export class Term implements StoreListener {
       {
         holdUntilMs: (service, allocation, nowMs) => this.#holdUntilMs(service, allocation, nowMs),
         onSettled: (key) => this.#conditions.add(key),
+        onWork: () => this.#addresses.wake(),
         onLanded: ({ service, allocation }) =>
           recordEvents(context, service, allocationEvents(service, allocation)),
         onRival: (service, message) =>
@@ -73,7 +74,7 @@ export class Term implements StoreListener {
       reconciler,
       record: () => tenure.record(),
       isPaused: () => !this.#refreshInputs(),
-      onFailure: (service, error) => context.failed(`the status of Service ${service.key}`, error),
+      onFailure: (write, error) => reportFailure(context, write, error),
     });
     this.#conditions = new ConditionWriter(context, {
       reconciler,

@@ -14,6 +14,7 @@ export interface LeaseAccess {
 
 const RENEWALS_PER_DURATION = 5;
 const RETRY = { firstMs: 100, maxMs: 2000 };
+const WRITE_TIMEOUT_MS = 10_000;
 const RELEASE_TIMEOUT_MS = 2000;
 
 /** Compare-and-swap: the resourceVersion and UID of `lease` are preconditions. */
@@ -21,7 +22,6 @@ export function writeLease(
   { client, target, durationMs }: LeaseAccess,
   lease: RawLease,
   intents: readonly Intent[],
-  timeoutMs = durationMs,
 ): ApiResult<RawLease> {
   const annotations = { ...lease.metadata.annotations, [INTENTS_ANNOTATION]: encodeIntents(intents) };
   const object = {
@@ -32,6 +32,7 @@ export function writeLease(
       renewTime: microTime(Date.now()),
     },
   };
+  const timeoutMs = Math.min(durationMs, WRITE_TIMEOUT_MS);
   return lease.metadata.resourceVersion
     ? client.replace(target, object, { timeoutMs })
     : client.create(target, object, { timeoutMs });

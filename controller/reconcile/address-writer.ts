@@ -1,4 +1,3 @@
-import type { ServiceView } from '../../shared/api/service.ts';
 import type { ApiError, KubeClient } from '../../shared/kube/client.ts';
 import type { AddressWrite, Reconciler, WriteOutcome } from './reconciler.ts';
 import { addressChange, statusPatch, statusTarget } from './status.ts';
@@ -10,7 +9,7 @@ export interface AddressWriterOptions {
   record(): Promise<boolean>;
   /** True while the reconciler's inputs are about to change. */
   isPaused(): boolean;
-  onFailure(service: ServiceView, error: ApiError): void;
+  onFailure(write: AddressWrite, error: ApiError): void;
 }
 
 const BATCH = 128;
@@ -95,7 +94,7 @@ export class AddressWriter {
     // A patch that changed nothing leaves the version in place, and with it the write that it was to supersede.
     if (result.ok && result.value.metadata.resourceVersion === service.resourceVersion) outcome = 'unknown';
     reconciler.finished(write, outcome, performance.now());
-    if (!result.ok && outcome !== 'spent') onFailure(service, result.error);
+    if (!result.ok && outcome !== 'spent') onFailure(write, result.error);
     this.#send();
   }
 }

@@ -90,10 +90,12 @@ export class Agenda {
 
   /** A Service that holds or held this address has changed. */
   touched(service: ServiceView, address: Ip): void {
-    for (const key of this.#waiting.waitersFor(address)) this.add(key);
-    for (const key of this.#waiting.waitersFor(sharingTopic(service))) this.add(key);
+    const holders = this.#allocator.holdersOf(address);
+    for (const topic of new Set([address, ...holders.map(sharingTopic)])) {
+      for (const key of this.#waiting.waitersFor(topic)) this.add(key);
+    }
     for (const { key } of this.#opponents(service, address)) this.add(key);
-    if (this.#allocator.holdersOf(address).length > 0) return;
+    if (holders.length > 0) return;
     const pool = poolOf(this.#allocator.inputs.config.pools, address);
     const shortage = pool && { pool, family: familyOf(address) };
     if (shortage) this.#vacancies.set(shortageTopic(shortage), shortage);

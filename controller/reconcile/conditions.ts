@@ -66,7 +66,11 @@ export function nextStep(
   if (!service.ours) return { kind: 'write', change: { pool, allocated: null, announced: null } };
 
   const allocated = news(service, ALLOCATED_CONDITION, allocatedStatement(allocation));
-  const announced = news(service, ANNOUNCED_CONDITION, announcedStatement(verdict));
+  // The addresses that a rival wrote are not ours to explain.
+  const announced =
+    allocation.reason === 'RivalWriter'
+      ? undefined
+      : news(service, ANNOUNCED_CONDITION, announcedStatement(verdict));
   const allocatedMs = allocatedWaitMs(service, allocation, timing);
   const announcedMs = service.addresses.length === 0 ? allocatedMs : announcedWaitMs(verdict, timing);
   const waits = [

@@ -15,6 +15,8 @@ export interface AddressWrite {
   readonly allocation: Allocation;
   /** An earlier write may still land, so this one has to change the Service even if it has nothing new to say. */
   readonly supersedes: boolean;
+  /** How many writes for this version of the Service have failed. */
+  readonly failures: number;
 }
 
 /** `spent`: the Service has left that version, by this write or another. `unknown`: it may yet land. */
@@ -25,6 +27,8 @@ export interface ReconcilerHooks {
   holdUntilMs(service: ServiceView, allocation: Allocation, nowMs: number): number;
   /** The Service's addresses are as they should be; its conditions may not be. */
   onSettled(key: string): void;
+  /** `plan` has work that no change brought. */
+  onWork(): void;
   onLanded(write: AddressWrite): void;
   onRival(service: ServiceView, message: string): void;
 }
@@ -224,6 +228,7 @@ export class Reconciler {
     if (sameAddresses(allocation.addresses, service.addresses)) return allocation;
     if (nowMs < this.#rivals.yieldUntilMs(key)) return this.#rivals.verdict(service);
     this.#agenda.add(key);
+    this.#hooks.onWork();
     return undefined;
   }
 
@@ -257,13 +262,14 @@ export class Reconciler {
       return [];
     }
 
-    const write = { service, allocation, supersedes };
+    const failures = attempt?.failures ?? 0;
+    const write = { service, allocation, supersedes, failures };
     const { uid, resourceVersion } = service;
     const addresses = [...new Set([...(attempt?.addresses ?? []), ...allocation.addresses])];
     const state = {
       phase: 'sending',
       mayLand: supersedes,
-      failures: attempt?.failures ?? 0,
+      failures,
       retryAtMs: 0,
     } as const;
     this.#setAttempt(service, { key, uid, resourceVersion, addresses, write, ...state }, nowMs);

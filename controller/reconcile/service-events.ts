@@ -2,10 +2,12 @@
 import { ALLOCATED_CONDITION } from '../../shared/api/names.ts';
 import { SERVICES } from '../../shared/api/resources.ts';
 import type { ServiceView } from '../../shared/api/service.ts';
+import type { ApiError } from '../../shared/kube/client.ts';
 import type { EventType } from '../../shared/kube/events.ts';
 import type { Allocation } from '../../shared/plan/allocation/decision.ts';
 import { listInWords } from '../../shared/runtime/words.ts';
 import type { Context } from '../context.ts';
+import type { AddressWrite } from './reconciler.ts';
 import { conditionOf } from './status.ts';
 
 export interface ServiceEvent {
@@ -64,4 +66,12 @@ export function recordEvents(
     events.record(SERVICES, service, type, reason, message);
     log[type === 'Warning' ? 'warn' : 'info']({ service: service.key, reason }, message);
   }
+}
+
+/** A Service whose status cannot be written cannot say so in a condition. */
+export function reportFailure(context: Context, { service, failures }: AddressWrite, error: ApiError): void {
+  context.failed(`the status of Service ${service.key}`, error);
+  if (failures > 0 || ![400, 403, 422].includes(error.status)) return;
+  const message = `The API server refuses to store the Service's address: ${error.message}. Let the controller patch services/status, in RBAC and in admission policies.`;
+  context.events.record(SERVICES, service, 'Warning', 'StatusWriteRefused', message);
 }
