@@ -1,13 +1,16 @@
 // How a command reaches a cluster and reads it.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_NAMESPACE } from '../shared/api/names.ts';
-import type { Resource } from '../shared/api/resources.ts';
+import { DEFAULT_NAMESPACE, SPEAKER_LEASE_PREFIX } from '../shared/api/names.ts';
+import type { NodeView } from '../shared/api/node.ts';
+import { LEASES, NAMESPACES, type Resource } from '../shared/api/resources.ts';
+import type { RawLease } from '../shared/api/speaker-lease.ts';
 import { type ApiError, KubeClient } from '../shared/kube/client.ts';
 import { findCredentials } from '../shared/kube/credentials.ts';
 import { loadSnapshot, type SnapshotOptions } from '../shared/kube/snapshot.ts';
 import type { ClusterStore } from '../shared/kube/store.ts';
 import { describeApiError } from '../shared/kube/trouble.ts';
 import { SetupError } from '../shared/runtime/errors.ts';
+import { didYouMean } from '../shared/runtime/spelling.ts';
 import { listInWords } from '../shared/runtime/words.ts';
 import { findInstallation, type Installation } from './installation.ts';
 import { hanging, type Line, yellow } from './output/text.ts';
@@ -96,9 +99,51 @@ export async function readCluster(
   onObject?: SnapshotOptions['onObject'],
 ): Promise<Reading> {
   const { client, hailer, namespace } = session;
-  const scope = { namespace: hailer.namespace, lbClass: hailer.lbClass };
-  const { store, gaps } = await loadSnapshot(client, scope, { onObject, fallbackNamespace: namespace });
+  const leases = new Map<string, RawLease>();
+  const { store, gaps } = await loadSnapshot(
+    client,
+    { namespace: hailer.namespace, lbClass: hailer.lbClass },
+    {
+      fallbackNamespace: namespace,
+      onObject: (resource, raw) => {
+        if (resource === LEASES) leases.set(raw.metadata.name, raw);
+        onObject?.(resource, raw);
+      },
+    },
+  );
+  for (const [node, speaker] of store.speakers) {
+    const lease = leases.get(SPEAKER_LEASE_PREFIX + node);
+    if (lease)
+      store.speakers.set(node, { ...speaker, alive: isHeld(lease, client.serverTimeMs ?? Date.now()) });
+  }
   return { store, gaps: gaps.map(({ resource, error, onlyIn }) => gapOf(session, resource, error, onlyIn)) };
+}
+
+/** For commands that act on who announces what, and must not guess. */
+export async function readAnnouncements(session: Session): Promise<ClusterStore> {
+  const { store, gaps } = await readCluster(session);
+  const needed = gaps.filter(({ resource }) => resource !== NAMESPACES.plural);
+  if (needed.length > 0) throw new SetupError(`Cannot tell what is announced. ${describeGaps(needed)}`);
+  return store;
+}
+
+/** The Node that an argument names, as `NAME` or `node/NAME`. */
+export function nodeNamed({ nodes }: ClusterStore, argument: string): NodeView {
+  const name = argument.replace(/^(no|nodes?)\//, '');
+  const node = nodes.get(name);
+  if (node) return node;
+  const hint =
+    didYouMean(name, nodes.keys()) || ` Nodes: ${listInWords([...nodes.keys()].sort()) || 'none'}.`;
+  throw new SetupError(`There is no node ${name}.${hint}`);
+}
+
+/** Goes by when the API server recorded the renewal, so neither the holder's clock nor the user's matters. */
+export function isHeld({ metadata, spec }: RawLease, serverTimeMs: number): boolean {
+  const recorded = (metadata.managedFields ?? [])
+    .filter(({ fieldsV1 }) => 'f:renewTime' in Object(fieldsV1?.['f:spec']))
+    .map(({ time }) => time);
+  const renewedAtMs = Date.parse(recorded[0] ?? spec?.renewTime ?? '');
+  return serverTimeMs - renewedAtMs <= (spec?.leaseDurationSeconds ?? 0) * 1000;
 }
 
 /** Whether every one of these was read in full. */

@@ -24,9 +24,12 @@ export interface Wanted {
 
 const DAEMON_PODS = 'app.kubernetes.io/part-of=hailer,app.kubernetes.io/component in (controller,speaker)';
 
-/** The value of `--name=value` or `--name value` on a pod's command line. A bare switch gives `true`. */
-export function flagOf({ spec }: Pick<RawPod, 'spec'>, name: string): string | undefined {
-  const words = (spec?.containers ?? []).flatMap(({ command = [], args = [] }) => [...command, ...args]);
+/** The value of `--name=value` or `--name value` on these command lines. A bare switch gives `true`. */
+export function flagIn(
+  containers: readonly { readonly command?: readonly string[]; readonly args?: readonly string[] }[],
+  name: string,
+): string | undefined {
+  const words = containers.flatMap(({ command = [], args = [] }) => [...command, ...args]);
   const index = words.findLastIndex(
     (word) => word.replace(/^--?|=.*/gs, '') === name && word.startsWith('-'),
   );
@@ -34,6 +37,10 @@ export function flagOf({ spec }: Pick<RawPod, 'spec'>, name: string): string | u
   if (word === undefined) return undefined;
   if (word.includes('=')) return word.slice(word.indexOf('=') + 1);
   return next === undefined || next.startsWith('-') ? 'true' : next;
+}
+
+export function flagOf({ spec }: Pick<RawPod, 'spec'>, name: string): string | undefined {
+  return flagIn(spec?.containers ?? [], name);
 }
 
 export function chooseInstallation(

@@ -2,13 +2,38 @@ import { Command, CommanderError } from 'commander';
 import { messageOf, SetupError } from '../shared/runtime/errors.ts';
 import { VERSION } from '../shared/runtime/version.ts';
 import { addCheck } from './check/command.ts';
+import { addEcho } from './client-ip/echo.ts';
 import { EXIT, PROGRAM, withExamples } from './command.ts';
 import { addConvert } from './convert/command.ts';
+import { addDoctor } from './doctor/command.ts';
+import { addDrain } from './drain/command.ts';
+import { addExplain } from './explain/command.ts';
 import { bearClosedPipes, printAside } from './output/terminal.ts';
 import { red, WIDTH } from './output/text.ts';
+import { addRebalance } from './rebalance/command.ts';
+import { addStatus } from './status/command.ts';
 
-/** Each adds its commands with `program.command()`, so that they inherit its settings. */
-const COMMANDS: readonly ((program: Command) => void)[] = [addCheck, addConvert];
+/** Under their headings in the help. Each uses `program.command()`, and so inherits the program's settings. */
+const COMMANDS: Readonly<Record<string, readonly ((program: Command) => void)[]>> = {
+  'Look at a cluster:': [addStatus, addExplain, addDoctor],
+  'Move traffic:': [addDrain, addRebalance],
+  'Work with files:': [addCheck, addConvert],
+  'Run in the cluster:': [listDaemons, addEcho],
+};
+
+/** main.ts starts the daemons before this file is loaded. They are here for the help. */
+function listDaemons(program: Command): void {
+  const summaries = {
+    controller: 'give addresses to Services',
+    speaker: 'announce addresses from one node, by ARP, NDP and BGP',
+  };
+  for (const [name, summary] of Object.entries(summaries)) {
+    program
+      .command(name)
+      .summary(summary)
+      .configureHelp({ formatHelp: () => `For its flags, run: ${program.name()} ${name} --help\n` });
+  }
+}
 
 function printError(message: string): void {
   printAside([[red('error:'), ` ${message.replace(/^error: /, '').trim()}`]]);
@@ -23,17 +48,8 @@ function buildProgram(): Command {
     .configureHelp({ helpWidth: WIDTH })
     .configureOutput({ outputError: printError })
     .exitOverride();
-  for (const add of COMMANDS) add(program);
-  // main.ts starts the daemons before this file is loaded. They are here to be listed.
-  program.commandsGroup('Run in the cluster:');
-  for (const [name, summary] of [
-    ['controller', 'give addresses to Services'],
-    ['speaker', 'announce addresses from one node, by ARP, NDP and BGP'],
-  ] as const) {
-    program
-      .command(name)
-      .summary(summary)
-      .configureHelp({ formatHelp: () => `For its flags, run: ${program.name()} ${name} --help\n` });
+  for (const [heading, adders] of Object.entries(COMMANDS)) {
+    for (const add of adders) add(program.commandsGroup(heading));
   }
   return withExamples(program, {
     status: 'What is announced from where, and what is wrong',

@@ -1,4 +1,8 @@
+import { formatJson } from './terminal.ts';
 import { safe } from './text.ts';
+
+/** Leaves room for the indent under which commands are shown. */
+const COMMAND_WIDTH = 80;
 
 /** One word for a POSIX shell, whatever the text holds. */
 export function shellQuote(word: string): string {
@@ -6,7 +10,25 @@ export function shellQuote(word: string): string {
   return `'${safe(word).replaceAll("'", `'\\''`)}'`;
 }
 
-/** A command for the user to paste. */
+/** Fills lines with pieces that a space joins. */
+function fill(pieces: readonly string[]): string[] {
+  const lines: string[] = [];
+  for (const piece of pieces) {
+    const last = lines.at(-1);
+    if (last === undefined || last.length + piece.length >= COMMAND_WIDTH) lines.push(piece);
+    else lines[lines.length - 1] = `${last} ${piece}`;
+  }
+  return lines;
+}
+
+/** A command for the user to paste. A long one is continued over several lines. */
 export function shellCommand(...words: readonly string[]): string {
-  return words.map(shellQuote).join(' ');
+  return fill(words.map(shellQuote)).join(' \\\n  ');
+}
+
+/** A value as one word of JSON, broken into lines between its members. */
+export function shellJson(value: object): string {
+  const members = formatJson(value).split(/(?<=,)\n */);
+  const lines = fill(members.map((member) => member.replace(/\n */g, '')));
+  return `'${lines.join('\n  ').replaceAll("'", `'\\''`)}'`;
 }

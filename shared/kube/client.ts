@@ -86,6 +86,11 @@ export class KubeClient {
     return this.#transport.connection.namespace;
   }
 
+  /** The server's clock at its latest answer, to the second. */
+  get serverTimeMs(): number | undefined {
+    return Date.parse(this.#transport.serverDate ?? '') || undefined;
+  }
+
   get<T>(target: Target, options?: CallOptions): ApiResult<T> {
     return this.#call('GET', pathOf(target), undefined, JSON_TYPE, options);
   }

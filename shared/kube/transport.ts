@@ -66,6 +66,8 @@ async function errorFrom(response: IncomingMessage): Promise<ApiError> {
 
 /** Authenticated HTTP to the API server over kept-alive connections. */
 export class Transport {
+  /** The Date of the server's latest answer. */
+  serverDate: string | undefined;
   readonly #source: CredentialSource;
   readonly #userAgent: string;
   #connection: Connection;
@@ -152,6 +154,7 @@ export class Transport {
       );
       request.on('error', (error) => resolve(err({ status: 0, message: messageOf(error) })));
       request.on('response', (response) => {
+        this.serverDate = response.headers.date;
         resolve((response.statusCode ?? 0) < 300 ? ok(response) : errorFrom(response).then(err));
       });
       request.end(body);

@@ -1,0 +1,167 @@
+import type { Forwarding, SessionReport } from '../../shared/api/report.ts';
+import { LEASES, SERVICES } from '../../shared/api/resources.ts';
+import { formatRange } from '../../shared/config/addresses.ts';
+import type { Advertisement } from '../../shared/config/model.ts';
+import type { Family } from '../../shared/net/ip.ts';
+import type { Protocol } from '../../shared/plan/cluster.ts';
+import { compareText } from '../../shared/runtime/words.ts';
+import { type Gap, wasRead } from '../cluster.ts';
+import { diagnose } from '../diagnosis/diagnose.ts';
+import type { Finding } from '../diagnosis/finding.ts';
+import { type Assessment, announcersOf, type Situation, useOf } from '../diagnosis/situation.ts';
+
+export interface PoolStatus {
+  readonly name: string;
+  readonly ranges: readonly string[];
+  readonly autoAssign: boolean;
+  readonly protocols: readonly Protocol[];
+  /** `size` is decimal text, since an IPv6 pool's is beyond a JSON number. */
+  readonly use: readonly { readonly family: Family; readonly used: number | null; readonly size: string }[];
+}
+
+export interface ServiceStatus {
+  readonly namespace: string;
+  readonly name: string;
+  readonly addresses: readonly string[];
+  readonly externalTrafficPolicy: 'Cluster' | 'Local';
+  readonly protocols: readonly Protocol[];
+  readonly nodes: readonly string[];
+  readonly served: boolean;
+  /** Its first fault's, if it has one. */
+  readonly reason: string | null;
+}
+
+export interface SpeakerStatus {
+  readonly node: string;
+  readonly state: 'running' | 'restarting' | 'down' | 'absent';
+  readonly drained: boolean;
+  readonly version: string | null;
+  readonly proxy: Forwarding['proxy'] | null;
+  readonly links: readonly string[];
+  /** How many Services it announces. */
+  readonly announces: Readonly<Record<Protocol, number>> | null;
+}
+
+export interface SessionStatus extends Pick<SessionReport, 'peer' | 'target' | 'state' | 'families'> {
+  readonly node: string;
+  readonly bfd: NonNullable<SessionReport['bfd']> | null;
+  readonly lastError: NonNullable<SessionReport['lastError']> | null;
+}
+
+export interface StatusReport {
+  readonly namespace: string;
+  readonly loadBalancerClass: string | null;
+  readonly leader: string | null;
+  readonly findings: readonly Finding[];
+  readonly pools: readonly PoolStatus[];
+  readonly services: readonly ServiceStatus[];
+  readonly speakers: readonly SpeakerStatus[];
+  readonly sessions: readonly SessionStatus[];
+  readonly gaps: readonly Gap[];
+}
+
+function protocolsWhere(layer2: boolean, bgp: boolean): Protocol[] {
+  return (['layer2', 'bgp'] as const).filter((protocol) => (protocol === 'bgp' ? bgp : layer2));
+}
+
+function poolStatuses(situation: Situation): PoolStatus[] {
+  const { pools, l2Advertisements, bgpAdvertisements } = situation.store.config;
+  const countable = wasRead(situation.gaps, SERVICES);
+  return pools.map((pool) => {
+    const covers = (advertisement: Advertisement): boolean => advertisement.pools.includes(pool.name);
+    return {
+      name: pool.name,
+      ranges: pool.ranges.map(formatRange),
+      autoAssign: pool.autoAssign,
+      protocols: protocolsWhere(l2Advertisements.some(covers), bgpAdvertisements.some(covers)),
+      use: useOf(situation, pool).map(({ family, used, size }) => ({
+        family,
+        used: countable ? used : null,
+        size: String(size),
+      })),
+    };
+  });
+}
+
+function serviceStatus(assessment: Assessment): ServiceStatus {
+  const { service, served, faults, deliveries } = assessment;
+  return {
+    namespace: service.namespace,
+    name: service.name,
+    addresses: service.addresses,
+    externalTrafficPolicy: service.local ? 'Local' : 'Cluster',
+    protocols: protocolsWhere(
+      deliveries.some(({ layer2 }) => layer2),
+      deliveries.some(({ bgp }) => bgp),
+    ),
+    nodes: announcersOf(assessment),
+    served,
+    reason: faults[0]?.reason ?? null,
+  };
+}
+
+function speakerStatuses({ store, assessments, knows, gaps }: Situation): SpeakerStatus[] {
+  if (!wasRead(gaps, LEASES)) return [];
+  const names = [...new Set([...store.nodes.keys(), ...store.speakers.keys()])].sort();
+  const counts = new Map(names.map((node) => [node, { layer2: 0, bgp: 0 }]));
+  const count = (protocol: Protocol, nodes: readonly string[]): void => {
+    for (const tally of new Set(nodes.map((node) => counts.get(node)))) if (tally) tally[protocol]++;
+  };
+  for (const { deliveries } of assessments) {
+    count(
+      'layer2',
+      deliveries.flatMap(({ owner }) => owner?.node ?? []),
+    );
+    count(
+      'bgp',
+      deliveries.flatMap(({ bgpAnnouncers }) => bgpAnnouncers.map(({ node }) => node)),
+    );
+  }
+  return names.map((node) => {
+    const speaker = store.speakers.get(node);
+    const report = speaker?.alive ? speaker.report : undefined;
+    return {
+      node,
+      state: report?.state ?? (speaker ? 'down' : 'absent'),
+      drained: store.nodes.get(node)?.draining ?? false,
+      version: speaker?.report.version ?? null,
+      proxy: report?.forwarding.proxy ?? null,
+      links: report?.links.flatMap(({ name, up }) => (up ? name : [])) ?? [],
+      announces: knows.announcement ? (counts.get(node) ?? null) : null,
+    };
+  });
+}
+
+function sessionStatuses({ store }: Situation): SessionStatus[] {
+  return [...store.speakers.values()]
+    .flatMap(({ node, alive, report }) =>
+      (alive ? report.sessions : []).map(
+        ({ peer, target, state, families, bfd = null, lastError = null }) => ({
+          peer,
+          target,
+          node,
+          state,
+          families,
+          bfd,
+          lastError,
+        }),
+      ),
+    )
+    .sort((a, b) => compareText(a.peer, b.peer) || compareText(a.node, b.node));
+}
+
+export function statusReport(situation: Situation, namespace?: string): StatusReport {
+  return {
+    namespace: situation.hailer.namespace,
+    loadBalancerClass: situation.hailer.lbClass ?? null,
+    leader: situation.leader ?? null,
+    findings: diagnose(situation, namespace),
+    pools: poolStatuses(situation),
+    services: situation.assessments
+      .filter(({ service }) => !namespace || service.namespace === namespace)
+      .map(serviceStatus),
+    speakers: speakerStatuses(situation),
+    sessions: sessionStatuses(situation),
+    gaps: situation.gaps,
+  };
+}
