@@ -231,7 +231,9 @@ function controlPacket(session: Session): ControlPacket {
     final: false,
     demand: false,
     authenticated: false,
-    detectMultiplier: session.settings.detectMultiplier,
+    // The peer names our discriminator for one more Detection Time, during which a passive successor
+    // of this session could not hear it. So the last packets make that time short.
+    detectMultiplier: session.state === 'AdminDown' ? 1 : session.settings.detectMultiplier,
     myDiscriminator: session.discriminator,
     yourDiscriminator: session.remote?.myDiscriminator ?? 0,
     desiredMinTxUs: session.advertised.transmitUs,

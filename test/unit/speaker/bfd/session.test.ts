@@ -163,6 +163,10 @@ describe('AdminDown', () => {
     ]);
   });
 
+  test('makes the peer forget our discriminator after a second', () => {
+    expect(farewell.send).toMatchObject([{ detectMultiplier: 1, desiredMinTxUs: 1_000_000 }]);
+  });
+
   test('is said three times to a silent peer', () => {
     const second = onTimer(farewell.next, at(100));
     const third = onTimer(second.next, at(200));
