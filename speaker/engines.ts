@@ -87,7 +87,7 @@ export interface BgpEngine {
   setRoutes(address: string, routes: readonly Route[]): void;
   /** Routes are complete for the first time: End-of-RIB may be sent. */
   begin(): void;
-  /** Sends a Cease, or under graceful restart takes BFD down administratively and closes in silence. */
+  /** Sends a Cease, or under graceful restart closes in silence and then takes BFD down administratively. */
   stop(): Promise<void>;
 }
 

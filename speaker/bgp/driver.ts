@@ -107,6 +107,8 @@ export class PeerDriver {
     const farewell = silent ? undefined : notification(CEASE.configurationChange);
     this.#handle({ kind: 'restart', farewell, delayMs: RECONNECT_DELAY_MS });
     this.#lastError = undefined;
+    // The addresses are the same, so BFD goes on guarding the routes that the router keeps.
+    if (silent) return;
     this.#ends = undefined;
     this.#finder?.close();
     this.#finder = undefined;
@@ -128,8 +130,10 @@ export class PeerDriver {
   /** The process is ending and may be back. */
   async leave(farewell: Notification): Promise<void> {
     if (!this.#routerKeepsRoutes()) return this.remove(farewell);
-    // The router has to hear AdminDown first: BFD falling silent would make it drop the routes.
-    await this.#bfd.close();
+    // BFD must end in AdminDown, since silence would be a failure. But FRR flushes an established session's
+    // routes on AdminDown too, so BFD runs on until the router has closed its end and holds them as stale.
+    this.#handle({ kind: 'stop', farewell: undefined });
+    await this.#closed;
     return this.remove(undefined);
   }
 

@@ -134,16 +134,22 @@ test.each([
   await router.waitForPaths(V4, [node]);
 });
 
-test('a router keeps the routes while an edit restarts the session gracefully', async () => {
-  await bird.start({ neighbors: [node] });
-  await setPeers({ gracefulRestart: true });
-  await bird.waitForPaths(V4, [node]);
+test('FRR keeps the routes, and BFD stays up, while an edit restarts the session gracefully', async () => {
+  const timers = { receiveIntervalMs: 300, transmitIntervalMs: 300, detectMultiplier: 10 };
+  const settings = { gracefulRestart: true, bfd: { name: 'slow', ...timers } };
+  const bfdAtRouter = async () => (await frr.show('bfd peers'))[0];
+  await frr.start({ neighbors: [{ address: node.ipv4, bfd: true }] });
+  await setPeers(settings);
+  await until('BFD is up', async () => (await bfdAtRouter()).status === 'up');
+  await until('the kernel has the route', async () => (await frr.forwarding(V4))[node.ipv4]);
+  const before = await bfdAtRouter();
   const monitor = await watchKernelRoutes(lab.router);
-  await setPeers({ gracefulRestart: true, holdTimeMs: 30_000 });
+  await setPeers({ ...settings, holdTimeMs: 30_000 });
   await announce({ med: 1 });
-  await until('the new session has sent its routes', async () => (await bird.paths(V4))[0].med === 1);
-  expect(await engine.metric('hailer_bgp_sessions_established_total')).toBe(2);
+  await until('the new session has sent its routes', async () => (await frr.paths(V4))[0].med === 1);
+  expect(await frr.neighbor(node.ipv4)).toMatchObject({ bgpTimerHoldTimeMsecs: 30_000 });
   expect(await monitor.deleted()).toEqual([]);
+  expect(await bfdAtRouter()).toMatchObject({ status: 'up', 'remote-id': before['remote-id'] });
 });
 
 test('a peer without four-byte AS numbers rebuilds the path from AS4_PATH', async () => {
@@ -179,13 +185,15 @@ test('a route refresh sends the routes again, and what the router announces is c
 });
 
 test("the operator's shutdown message is shown, and the session returns afterwards", async () => {
-  await frr.start({ neighbors: [node] });
+  await bird.start({ neighbors: [node] });
   await setPeers({});
-  await frr.waitForPaths(V4, [node]);
-  await frr.configure('router bgp', `neighbor ${node.ipv4} shutdown message back at noon`);
-  expect((await engine.waitFor('PeerShutDown')).lastError.message).toContain('"back at noon"');
-  await frr.configure('router bgp', `no neighbor ${node.ipv4} shutdown`);
-  await frr.waitForPaths(V4, [node]);
+  await bird.waitForPaths(V4, [node]);
+  await bird.birdc('disable neighbor0 "back at noon"');
+  await until('the message is logged', () =>
+    engine.process.lines.some((line) => /PeerShutDown.*back at noon/.test(line)),
+  );
+  await bird.birdc('enable neighbor0');
+  await bird.waitForPaths(V4, [node]);
 });
 
 test('a router that restarts gets the routes again', async () => {

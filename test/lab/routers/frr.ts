@@ -103,13 +103,15 @@ export class Frr extends Router {
 
   async #ask(daemon: Daemon, command: string): Promise<string> {
     const socket = connect(this.host.sandbox.outside(`${this.folder}/${daemon}.vty`));
-    socket.write(`${command}\0`);
-    let reply = Buffer.alloc(0);
+    socket.write(`enable\0${command}\0`);
+    let replies = Buffer.alloc(0);
     for await (const chunk of socket) {
-      reply = Buffer.concat([reply, chunk]);
-      if (reply.length >= TRAILER_BYTES && reply.readUIntBE(reply.length - TRAILER_BYTES, 3) === 0) break;
+      replies = Buffer.concat([replies, chunk]);
+      const trailerAt = replies.length - TRAILER_BYTES;
+      if (trailerAt >= TRAILER_BYTES && replies.readUIntBE(trailerAt, 3) === 0) break;
     }
-    return reply.subarray(0, -TRAILER_BYTES).toString();
+    // The reply to `enable` is a bare trailer.
+    return replies.subarray(TRAILER_BYTES, -TRAILER_BYTES).toString();
   }
 
   async #run(daemon: Daemon, ...flags: readonly string[]): Promise<void> {
