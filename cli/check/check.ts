@@ -7,7 +7,7 @@ import { configurationFindings, unadvertisedPools } from './configuration.ts';
 import type { Exhibit } from './metallb.ts';
 import { migrationFindings } from './migrate.ts';
 import { Places } from './places.ts';
-import { rollbackFindings } from './rollback.ts';
+import { asMetalLbSeesIt, rollbackFindings } from './rollback.ts';
 import { reviewServices, type ServiceOutcome } from './services.ts';
 import { applyFiles, settleWorld, type World } from './world.ts';
 
@@ -52,6 +52,8 @@ export function check(input: CheckInput): CheckResult {
   const after = settleWorld(applyFiles(world, inventory, prune));
   const before = isLive ? (files === undefined ? after : settleWorld(world)) : undefined;
   const { outcomes, diagnostics: aboutServices } = reviewServices(after, before, places);
+  // A change of load balancer has to reckon with old problems too.
+  const aboutConfig = configurationFindings(after, direction === undefined ? before : undefined, places);
   const exhibits = [
     ...inventory.others.map(({ value, placeOf }) => ({ value, place: placeOf(['metadata', 'name']) })),
     ...(input.exhibits ?? []),
@@ -59,8 +61,7 @@ export function check(input: CheckInput): CheckResult {
 
   const diagnostics = [
     ...refused,
-    // A change of load balancer has to reckon with old problems too.
-    ...configurationFindings(after, direction === undefined ? before : undefined, places),
+    ...(direction === 'rollback' ? aboutConfig.map(asMetalLbSeesIt) : aboutConfig),
     ...unadvertisedPools(after, places),
     // A pool that was refused above is not a missing one.
     ...aboutServices.filter(

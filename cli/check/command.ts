@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { DEFAULT_NAMESPACE } from '../../shared/api/names.ts';
-import { CONFIG_RESOURCES } from '../../shared/api/resources.ts';
+import { CONFIG_RESOURCES, NAMESPACES } from '../../shared/api/resources.ts';
+import type { Config } from '../../shared/config/model.ts';
 import { SetupError } from '../../shared/runtime/errors.ts';
 import {
   type ClusterFlags,
@@ -8,6 +9,7 @@ import {
   type Gap,
   readCluster,
   type Session,
+  wasRead,
   withClusterFlags,
   withSession,
 } from '../cluster.ts';
@@ -52,6 +54,13 @@ function offline({
   };
 }
 
+/** Without all that allocation depends on, conclusions about live Services would be wrong, not just partial. */
+function canJudgeServices({ pools }: Config, gaps: readonly Gap[]): boolean {
+  const forbidden = gaps.filter(({ cause }) => cause === 'Forbidden');
+  const usesNamespaceLabels = pools.some(({ allocation }) => allocation?.namespaceSelectors.length);
+  return wasRead(forbidden, ...CONFIG_RESOURCES, ...(usesNamespaceLabels ? [NAMESPACES] : []));
+}
+
 async function live(session: Session, { migrate, hailerNamespace, lbClass }: CheckFlags): Promise<Setting> {
   const metalLb = migrate ? await readExhibits(session) : { exhibits: [], gaps: [] };
   // Hailer will be installed where MetalLB is, and for the same class.
@@ -62,16 +71,14 @@ async function live(session: Session, { migrate, hailerNamespace, lbClass }: Che
     lbClass: (lbClass ?? (speaker ? flagIn(speaker, 'lb-class') : session.hailer.lbClass)) || undefined,
   };
   const { store, gaps } = await readCluster({ ...session, hailer });
-  // Without the live pools and advertisements, every conclusion about Services would be wrong, not just partial.
-  const fatal = gaps.filter(
-    ({ resource, cause }) =>
-      cause === 'Forbidden' && CONFIG_RESOURCES.some(({ plural }) => plural === resource),
-  );
   const { configObjects: objects, accepted, services, namespaces, nodes, speakers } = store;
-  if (fatal.length > 0)
-    throw new SetupError(
-      `${describeGaps(fatal)} Ask for that permission in ${hailer.namespace}, or check files alone.`,
-    );
+  const allGaps = [...gaps, ...metalLb.gaps];
+  if (!canJudgeServices(store.config, gaps)) {
+    return {
+      ...offline({ ...hailer, hailerNamespace: hailer.namespace, namespace: session.namespace }),
+      gaps: allGaps,
+    };
+  }
   return {
     world: {
       ...hailer,
@@ -86,7 +93,7 @@ async function live(session: Session, { migrate, hailerNamespace, lbClass }: Che
     isLive: true,
     serviceNamespace: session.namespace,
     exhibits: metalLb.exhibits,
-    gaps: [...gaps, ...metalLb.gaps],
+    gaps: allGaps,
   };
 }
 
@@ -105,6 +112,9 @@ async function run(named: readonly string[], flags: CheckFlags): Promise<void> {
   const { gaps, ...setting } = needsCluster
     ? await withSession(flags, (session) => live(session, flags))
     : offline(flags);
+  if (input === undefined && !setting.isLive) {
+    throw new SetupError(`${describeGaps(gaps)} Ask for that permission, or name files to check.`);
+  }
   const result: CheckResult = input?.diagnostics.length
     ? { checked: { files: 0, configObjects: 0, services: 0 }, services: [], diagnostics: input.diagnostics }
     : check({ ...setting, files: input?.files, prune: flags.prune, direction });

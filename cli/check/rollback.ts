@@ -42,21 +42,6 @@ function poolEntries({ objects, namespace }: Settled, places: Places): Diagnosti
   });
 }
 
-/** Hailer runs on what it remembers. MetalLB has no such memory. */
-function remembered({ config }: Settled, places: Places): Diagnostic[] {
-  return config.problems
-    .filter(({ reason }) => reason === 'BFDProfileGone' || reason === 'CommunityGone')
-    .map(({ object, path, reason }) =>
-      places.aboutObject(
-        object,
-        path,
-        'error',
-        reason,
-        'MetalLB refuses a name that nothing defines. Define it again, or remove it.',
-      ),
-    );
-}
-
 function ownOptions({ objects, namespace, nodes }: Settled, places: Places): Diagnostic[] {
   const found = objects
     .filter((object) => object.namespace === namespace)
@@ -134,10 +119,15 @@ function serviceFindings(world: Settled, places: Places): Diagnostic[] {
   });
 }
 
+/** Hailer runs on with a deleted profile or alias, and only warns. MetalLB has no such memory. */
+export function asMetalLbSeesIt(diagnostic: Diagnostic): Diagnostic {
+  if (diagnostic.reason !== 'BFDProfileGone' && diagnostic.reason !== 'CommunityGone') return diagnostic;
+  return { ...diagnostic, severity: 'error', message: `${diagnostic.message} MetalLB refuses it as it is.` };
+}
+
 export function rollbackFindings(world: Settled, places: Places): Diagnostic[] {
   return [
     ...poolEntries(world, places),
-    ...remembered(world, places),
     ...bgpRollbackFindings(world, places),
     ...serviceFindings(world, places),
     ...ownOptions(world, places),

@@ -69,17 +69,19 @@ function clusterFamilies(live: World, config: Config): Family[] {
 /** The families of the cluster IPs that the API server would give. */
 function familiesOf(
   { spec = {} }: ServiceManifest,
-  current: readonly Family[],
+  before: ServiceView | undefined,
   cluster: readonly Family[],
 ): Family[] {
+  const current = before?.families ?? [];
   const written = (spec.clusterIPs ?? [spec.clusterIP])
     .flatMap((text) => parseIp(text ?? '') ?? [])
     .map(familyOf);
   const asked = (spec.ipFamilies ?? []).map((name): Family => (name === 'IPv4' ? 4 : 6));
   const settled = [...new Set([...written, ...asked, ...current])];
+  // Cluster IPs stay as they are until the policy changes.
+  if (before && (spec.ipFamilyPolicy ?? before.ipFamilyPolicy) === before.ipFamilyPolicy) return [...current];
   if (spec.ipFamilyPolicy === 'RequireDualStack') return [...new Set([...settled, ...cluster, ...FAMILIES])];
   if (spec.ipFamilyPolicy === 'PreferDualStack') return [...new Set([...settled, ...cluster])];
-  if (spec.ipFamilyPolicy === undefined && current.length > 1) return [...current];
   return [...settled, ...cluster].slice(0, 1);
 }
 
@@ -123,7 +125,7 @@ export function applyFiles(live: World, inventory: Inventory, prune: boolean): W
     services.set(key, {
       ...view,
       ...identity(key, before),
-      families: familiesOf(value, before?.families ?? [], cluster),
+      families: familiesOf(value, before, cluster),
       addresses: before?.addresses ?? view.addresses,
     });
   }
