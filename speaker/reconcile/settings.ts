@@ -37,9 +37,10 @@ export async function readExcludedLinks(
 ): Promise<Result<string[] | undefined, string>> {
   const text = data?.['excludel2.yaml'];
   if (text === undefined) return ok(undefined);
-  const { parse } = await import('yaml');
+  // Loaded only when needed. It is CommonJS, so in the bundle it has only a default export.
+  const { default: yaml } = await import('yaml');
   try {
-    const patterns: unknown = parse(text)?.announcedInterfacesToExclude ?? [];
+    const patterns: unknown = yaml.parse(text)?.announcedInterfacesToExclude ?? [];
     if (!Array.isArray(patterns)) throw new Error('announcedInterfacesToExclude is not a list');
     for (const pattern of patterns) new RegExp(String(pattern));
     return ok(patterns.map(String));
