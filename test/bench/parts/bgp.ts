@@ -6,6 +6,7 @@ import { bgpAdvertisement, endpointSlice, metallb, pool, service } from '../../l
 import { until } from '../../lab/harness/until.ts';
 import { Bird, routerPeer } from '../../lab/routers/index.ts';
 import { hailer, start } from '../balancers.ts';
+import { secondsFor } from '../load.ts';
 import { HAILER } from '../results.ts';
 import type { Run } from '../run.ts';
 
@@ -43,14 +44,18 @@ export async function bgp(run: Run): Promise<void> {
       await router.waitForPaths(ADDRESS, lab.nodes);
 
       const movesMs = [];
+      const writesMs: number[] = [];
       for (let trial = 0; trial < (run.quick ? 5 : 30); trial++) {
         const node = lab.nodes[trial % lab.nodes.length] as Node;
         const slice = endpointSlice(web, 'IPv4', [{ nodeName: node.name, address: (await node.pod()).IPv4 }]);
         await sleep(200);
-        movesMs.push(await timeUntilVia([node], () => lab.apply(slice)));
+        const write = async (): Promise<number> =>
+          writesMs.push(1000 * (await secondsFor(() => lab.apply(slice))));
+        movesMs.push(await timeUntilVia([node], write));
       }
       const moved = "Pod moves: in the router's table after";
       run.recordMedian(balancer, { name: moved, unit: 'ms', target: 20 }, movesMs);
+      run.recordMedian(balancer, { name: 'Of that, the write to the API server', unit: 'ms' }, writesMs);
 
       // MetalLB's native mode has no BFD.
       if (balancer.name !== HAILER) return;
