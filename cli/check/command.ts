@@ -45,7 +45,7 @@ function offline({
   hailerNamespace = DEFAULT_NAMESPACE,
   lbClass,
   namespace = 'default',
-}: CheckFlags): Setting {
+}: ClusterFlags): Setting {
   return {
     world: emptyWorld(hailerNamespace, lbClass),
     isLive: false,

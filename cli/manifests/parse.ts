@@ -1,8 +1,8 @@
-import { Composer, LineCounter, Parser, type YAMLError } from 'yaml';
+import { Composer, type CST, type Document, Lexer, LineCounter, Parser, type YAMLError } from 'yaml';
 import { type Diagnostic, errorAt, type Located, type Place } from './diagnostic.ts';
 import type { TextFile } from './files.ts';
 import { asKubectlReads, type ReadScalar } from './scalars.ts';
-import { TOO_DEEP, TreeError, TreeReader } from './tree.ts';
+import { MAX_DEPTH, TOO_DEEP, TreeError, TreeReader } from './tree.ts';
 
 export interface Parsed {
   readonly documents: readonly Located[];
@@ -10,6 +10,8 @@ export interface Parsed {
 }
 
 const MAX_SYNTAX_ERRORS = 20;
+/** A syntax tree takes some 500 bytes a token. */
+const MAX_DOCUMENT_TOKENS = 1_000_000;
 
 /** kubectl takes JSON objects one after another, as `jq` prints them. YAML does not, so each is parsed alone. */
 function separateJsonObjects(text: string): string[] {
@@ -51,10 +53,28 @@ function likelyCause(line: string): string | undefined {
   return undefined;
 }
 
-function describeSyntaxError({ code, message }: YAMLError): [reason: string, message: string] {
-  if (code === 'RESOURCE_EXHAUSTION') return ['LimitExceeded', TOO_DEEP];
+function describeSyntaxError({ message }: YAMLError): string {
   // Some messages end in the offending text, which may be a password.
-  return ['InvalidYAML', `This is not valid YAML or JSON: ${message.replace(/: .*/s, '').slice(0, 200)}.`];
+  return `This is not valid YAML or JSON: ${message.replace(/: .*/s, '').slice(0, 200)}.`;
+}
+
+/** Stops at a limit while the syntax tree grows, and not after it has taken the memory. */
+function* boundedTokens(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  let count = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    for (const token of parser.next(lexeme)) {
+      count = 0;
+      yield token;
+    }
+    // Besides the collections, the stack holds the document and the current scalar.
+    if (parser.stack.length > MAX_DEPTH + 2) throw new TreeError('LimitExceeded', parser.offset, TOO_DEEP);
+    if (++count > MAX_DOCUMENT_TOKENS) {
+      const message = `One document is over the limit of ${MAX_DOCUMENT_TOKENS} tokens. Split it with "---".`;
+      throw new TreeError('LimitExceeded', parser.offset, message);
+    }
+  }
+  yield* parser.end();
 }
 
 /** Every non-empty document. One with a syntax error is reported and left out, and the others are kept. */
@@ -64,44 +84,42 @@ export function parseDocuments({ name, text }: TextFile, readScalar: ReadScalar 
   const documents: Located[] = [];
   const diagnostics: Diagnostic[] = [];
   const placeAt = (offset: number): Place => ({ file: name, line: lines.linePos(offset).line });
-  const refuse = (offset: number, reason: string, message: string): void => {
-    const { line } = lines.linePos(offset);
+
+  const report = (error: unknown, base: number): void => {
+    if (!(error instanceof TreeError)) throw error;
+    const { line } = lines.linePos(base + error.offset);
     const written = text.slice(lines.lineStarts[line - 1], lines.lineStarts[line]).slice(0, 1000);
-    const cause = reason === 'InvalidYAML' ? likelyCause(written) : undefined;
-    diagnostics.push(errorAt(placeAt(offset), reason, cause === undefined ? message : `${message} ${cause}`));
+    const cause = error.reason === 'InvalidYAML' ? likelyCause(written) : undefined;
+    diagnostics.push(errorAt({ file: name, line }, error.reason, [error.message, cause].join(' ').trim()));
+  };
+  const read = ({ contents, errors }: Document.Parsed, base: number): void => {
+    // kubectl takes a comment that follows a quote or a bracket without a space.
+    const fault = errors.find(({ message }) => !message.startsWith('Comments must be separated'));
+    if (fault !== undefined) throw new TreeError('InvalidYAML', fault.pos[0], describeSyntaxError(fault));
+    const { value, repeatedKeys } = reader.read(contents);
+    const start = contents?.range[0] ?? 0;
+    const placeOf: Located['placeOf'] = (path) => placeAt(base + (reader.offsetOf(value, path) ?? start));
+    if (value !== null) documents.push({ value, repeatedKeys, placeOf });
   };
 
-  let nextBase = 0;
-  for (const piece of separateJsonObjects(text)) {
-    const base = nextBase;
-    nextBase += piece.length;
-    const composer = new Composer({
-      schema: 'failsafe',
-      resolveKnownTags: false,
-      uniqueKeys: false,
-      prettyErrors: false,
-    });
-    for (const { contents, errors } of composer.compose(new Parser().parse(piece))) {
-      // kubectl takes a comment that follows a quote or a bracket without a space.
-      const syntaxError = errors.find(({ message }) => !message.startsWith('Comments must be separated'));
-      try {
-        if (syntaxError !== undefined) {
-          refuse(base + syntaxError.pos[0], ...describeSyntaxError(syntaxError));
-        } else {
-          const { value, repeatedKeys } = reader.read(contents);
-          const start = contents?.range[0] ?? 0;
-          const placeOf: Located['placeOf'] = (path) =>
-            placeAt(base + (reader.offsetOf(value, path) ?? start));
-          if (value !== null) documents.push({ value, repeatedKeys, placeOf });
+  let base = 0;
+  try {
+    for (const piece of separateJsonObjects(text)) {
+      const composer = new Composer({ schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false });
+      for (const document of composer.compose(boundedTokens(piece))) {
+        try {
+          read(document, base);
+        } catch (error) {
+          // Past a limit, or after many faults, the rest of the file is not worth reading.
+          if (diagnostics.length >= MAX_SYNTAX_ERRORS || (error as TreeError).reason === 'LimitExceeded')
+            throw error;
+          report(error, base);
         }
-      } catch (error) {
-        if (!(error instanceof TreeError)) throw error;
-        refuse(base + error.offset, error.reason, error.message);
       }
-      const exhausted =
-        diagnostics.length >= MAX_SYNTAX_ERRORS || diagnostics.at(-1)?.reason === 'LimitExceeded';
-      if (exhausted) return { documents, diagnostics };
+      base += piece.length;
     }
+  } catch (error) {
+    report(error, base);
   }
   return { documents, diagnostics };
 }

@@ -4,7 +4,7 @@ import { isRecord } from '../../shared/config/accepted.ts';
 import { type Path, quote } from '../../shared/config/problem.ts';
 import type { ReadScalar } from './scalars.ts';
 
-const MAX_DEPTH = 100;
+export const MAX_DEPTH = 100;
 const MAX_ALIASED_VALUES = 100_000;
 
 export const TOO_DEEP = `Values are nested deeper than the limit of ${MAX_DEPTH}.`;
@@ -13,10 +13,10 @@ export class TreeError extends Error {
   readonly reason: string;
   readonly offset: number;
 
-  constructor(reason: string, node: ParsedNode, message: string) {
+  constructor(reason: string, offset: number, message: string) {
     super(message);
     this.reason = reason;
-    this.offset = node.range[0];
+    this.offset = offset;
   }
 }
 
@@ -76,21 +76,21 @@ export class TreeReader {
 
   private reach(node: ParsedNode, depth: number): void {
     this.deepest = Math.max(this.deepest, depth);
-    if (depth > MAX_DEPTH) throw new TreeError('LimitExceeded', node, TOO_DEEP);
+    if (depth > MAX_DEPTH) throw new TreeError('LimitExceeded', node.range[0], TOO_DEEP);
   }
 
   private readAlias(node: ParsedNode, name: string, path: Path): unknown {
     const anchored = this.anchors.get(name);
     if (anchored === undefined) {
       const message = `The alias ${quote(`*${name}`)} has no finished anchor before it in this document. Define the anchor first.`;
-      throw new TreeError('InvalidYAML', node, message);
+      throw new TreeError('InvalidYAML', node.range[0], message);
     }
     this.reach(node, path.length + anchored.depth);
     this.size += anchored.size;
     this.aliasedSize += anchored.size;
     if (this.aliasedSize > MAX_ALIASED_VALUES) {
       const message = `Aliases expand to more than the limit of ${MAX_ALIASED_VALUES} values. Use fewer.`;
-      throw new TreeError('LimitExceeded', node, message);
+      throw new TreeError('LimitExceeded', node.range[0], message);
     }
     return anchored.value;
   }
@@ -119,7 +119,7 @@ export class TreeReader {
         // As in kubectl, a merge overrides the keys above it, and the first of several sources wins.
         for (const source of [value].flat().reverse()) {
           if (!isRecord(source))
-            throw new TreeError('InvalidYAML', pair.key, '"<<" can merge only mappings.');
+            throw new TreeError('InvalidYAML', pair.key.range[0], '"<<" can merge only mappings.');
           for (const [name, merged] of Object.entries(source)) values.set(name, merged);
           for (const [name, offset] of this.offsets.get(source) ?? []) offsets.set(name, offset);
         }
@@ -138,6 +138,6 @@ export class TreeReader {
   private readKey(node: ParsedNode, path: Path): string {
     const key = this.readNode(node, [...path, '']);
     if (typeof key !== 'object' || key === null) return String(key);
-    throw new TreeError('InvalidYAML', node, 'A key must be text, not a list or a mapping.');
+    throw new TreeError('InvalidYAML', node.range[0], 'A key must be text, not a list or a mapping.');
   }
 }

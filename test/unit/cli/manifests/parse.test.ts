@@ -69,7 +69,8 @@ test.each([
   ['aliases that double', ['k0: &k0 x', ...doubling].join('\n')],
   ['aliases of long text', `a: &a ${'x'.repeat(100_000)}\nb: [${'*a,'.repeat(200)}]`],
   ['deep nesting', '['.repeat(200) + ']'.repeat(200)],
-  ['nesting deeper than the stack', '['.repeat(20_000) + ']'.repeat(20_000)],
+  ['nesting that would fill the memory', '['.repeat(10_000_000)],
+  ['a document too large to hold', `[${'1,'.repeat(400_000)}]`],
   [
     'depth built from aliases',
     ['k0: &k0 x', ...Array.from({ length: 200 }, (_, n) => `k${n + 1}: &k${n + 1} [*k${n}]`)].join('\n'),
