@@ -55,7 +55,7 @@ export async function bgp(run: Run): Promise<void> {
       }
       const moved = "Pod moves: in the router's table after";
       run.recordMedian(balancer, { name: moved, unit: 'ms', target: 20 }, movesMs);
-      run.recordMedian(balancer, { name: 'Of that, the write to the API server', unit: 'ms' }, writesMs);
+      run.recordMedian(balancer, { name: 'That write to the API server alone', unit: 'ms' }, writesMs);
 
       // MetalLB's native mode has no BFD.
       if (balancer.name !== HAILER) return;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inParallel, NAMESPACE } from '../../lab/harness/api.ts';
+import { inParallel } from '../../lab/harness/api.ts';
 import type { Lab } from '../../lab/harness/lab.ts';
 import { l2Advertisement, pool, service } from '../../lab/harness/objects.ts';
 import { ArpClient } from '../arp-client.ts';
@@ -131,9 +131,8 @@ function scale(size: Size): Part {
 
 /** Readies the Services for the next contender. Its time is the API server's floor: one status write each, 8 in flight. */
 async function clearAddresses(lab: Lab, count: number): Promise<number> {
-  for (const kind of ['BGPAdvertisement', 'BGPPeer', 'BFDProfile']) await lab.api.deleteAll(kind);
-  for (const plural of ['servicel2statuses', 'servicebgpstatuses'])
-    await lab.api.request('DELETE', `/apis/metallb.io/v1beta1/namespaces/${NAMESPACE}/${plural}`);
+  for (const kind of ['BGPAdvertisement', 'BGPPeer', 'BFDProfile', 'ServiceL2Status', 'ServiceBGPStatus'])
+    await lab.api.deleteAll(kind);
   const cleared = {
     metadata: { annotations: { 'metallb.io/ip-allocated-from-pool': null } },
     status: { loadBalancer: { ingress: null }, conditions: null },

@@ -268,9 +268,8 @@ export class Lab {
   /** The last lines of every program, except Kubernetes' own while they run. */
   logs(lines = 40): string {
     const noisy = /^(etcd|kube-|tcpdump)/;
-    return this.sandbox.processes
-      .filter(({ name, exit }) => !noisy.test(name) || exit?.code)
-      .slice(-12)
+    const shown = this.sandbox.processes.filter(({ name, exit }) => !noisy.test(name) || exit?.code);
+    return [...shown.filter(({ running }) => !running).slice(-6), ...shown.filter(({ running }) => running)]
       .map((process) => process.tail(process.running ? lines : lines / 4))
       .join('\n');
   }

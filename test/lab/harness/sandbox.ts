@@ -6,6 +6,8 @@ import { LabProcess } from './process.ts';
 /** The lab's folder as programs in the lab see it. */
 export const LAB_DIR = '/run/lab';
 
+const KEPT_ENDED_PROCESSES = 100;
+
 // `read` returns when our end of the pipe closes, however this process ends.
 const INIT = `mount -t tmpfs -o mode=755 lab /run && mkdir -m 1777 ${LAB_DIR} && echo ready && read _`;
 
@@ -91,6 +93,9 @@ export class Sandbox {
 
   spawn(host: string | undefined, command: Command, options: SpawnOptions = {}): LabProcess {
     const started = this.#enter(host, command, options);
+    const ended = this.processes.filter(({ running }) => !running);
+    for (const old of ended.slice(0, -KEPT_ENDED_PROCESSES))
+      this.processes.splice(this.processes.indexOf(old), 1);
     this.processes.push(started);
     return started;
   }
