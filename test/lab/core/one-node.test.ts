@@ -84,6 +84,7 @@ test('the first worker takes what it can, and the control-plane node goes on wit
     expect(await lab.owner(local)).toBe(worker),
   );
   await worker.speaker.stop();
+  await lab.api.delete('Node', worker.name);
 });
 
 test('SIGTERM ends a daemon cleanly, and every log line is JSON', async () => {
