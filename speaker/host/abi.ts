@@ -44,7 +44,6 @@ export const TCP_MD5SIG_MAXKEYLEN = 80;
 
 export const SOL_PACKET = 263;
 export const PACKET_ADD_MEMBERSHIP = 1;
-export const PACKET_DROP_MEMBERSHIP = 2;
 export const PACKET_STATISTICS = 6;
 export const PACKET_IGNORE_OUTGOING = 23;
 export const PACKET_MR_MULTICAST = 0;
@@ -59,5 +58,4 @@ export const IFF_UP = 0x1;
 export const IFF_BROADCAST = 0x2;
 export const IFF_RUNNING = 0x40;
 export const IFF_NOARP = 0x80;
-export const IFF_PROMISC = 0x100;
 export const IFF_LOWER_UP = 0x10000;

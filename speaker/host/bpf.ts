@@ -37,12 +37,6 @@ export const loadByte = (offset: number): Step => ({ code: 0x30, operand: offset
 export const loadMetadata = (field: keyof typeof METADATA_OFFSETS): Step =>
   loadWord(METADATA + METADATA_OFFSETS[field]);
 
-/** Sets the index register to the length of the IPv4 header at `offset`, for the indexed loads. */
-export const indexPastIpv4Header = (offset: number): Step => ({ code: 0xb1, operand: offset });
-export const loadWordIndexed = (offset: number): Step => ({ code: 0x40, operand: offset });
-export const loadHalfIndexed = (offset: number): Step => ({ code: 0x48, operand: offset });
-export const loadByteIndexed = (offset: number): Step => ({ code: 0x50, operand: offset });
-
 export const mask = (bits: number): Step => ({ code: 0x54, operand: bits });
 
 export const jumpIfEqual = (value: number, to: string): Step => ({ code: 0x15, operand: value, ifTrue: to });

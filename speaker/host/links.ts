@@ -12,7 +12,6 @@ import {
   decodeMessages,
   encodeDumpRequest,
   LINK_ADDRESS_AND_ROUTE_GROUPS,
-  type Neighbor,
   type RouteMessage,
   type Table,
 } from './rtnetlink.ts';
@@ -124,14 +123,12 @@ export class LinkWatch {
 }
 
 export function readLinks(): HostLink[] {
-  return withNetlink(dumpTable).table.links(isWifi);
-}
-
-/** The IPv6 neighbours on a link whose MAC the kernel knows. Multicast entries are left out. */
-export function readIpv6Neighbors(linkIndex: number): Neighbor[] {
-  return withNetlink((socket) => dump(socket, 'ipv6-neighbors'))
-    .messages.flatMap((message) => (message.type === 'neighbor' ? [message.neighbor] : []))
-    .filter((neighbor) => neighbor.linkIndex === linkIndex && !neighbor.mac.startsWith('33:33:'));
+  const socket = openNetlink();
+  try {
+    return dumpTable(socket).table.links(isWifi);
+  } finally {
+    socket.close();
+  }
 }
 
 function dumpTable(socket: Descriptor): { table: LinkTable; consistent: boolean } {
@@ -171,15 +168,6 @@ function dumpOnce(socket: Descriptor, table: Table): RouteMessage[] {
       else if (message.errno === 0 || message.errno === constants.errno.ENOENT) return messages;
       else throw new SystemError(action, message.errno);
     }
-  }
-}
-
-function withNetlink<T>(use: (socket: Descriptor) => T): T {
-  const socket = openNetlink();
-  try {
-    return use(socket);
-  } finally {
-    socket.close();
   }
 }
 

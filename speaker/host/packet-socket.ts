@@ -93,27 +93,25 @@ export class PacketSocket {
     );
   }
 
-  /** Opens the interface's own filter to a multicast MAC. Switches are not told: see Ipv6Groups. */
+  /** Opens the interface's own filter to a multicast MAC, until `close`. Switches are not told: see Ipv6Groups. */
   joinMulticast(mac: Mac): void {
-    this.#setMembership('join', abi.PACKET_ADD_MEMBERSHIP, mac);
-  }
-
-  leaveMulticast(mac: Mac): void {
-    this.#setMembership('leave', abi.PACKET_DROP_MEMBERSHIP, mac);
-  }
-
-  close(): void {
-    this.#descriptor.close();
-  }
-
-  #setMembership(verb: string, option: number, mac: Mac): void {
     // struct packet_mreq
     const request = Buffer.alloc(16);
     request.writeInt32LE(this.#link.index, 0);
     request.writeUInt16LE(abi.PACKET_MR_MULTICAST, 4);
     request.writeUInt16LE(MAC_BYTES, 6);
     macToBytes(mac).copy(request, 8);
-    this.#descriptor.setOption(`${verb} ${mac} on ${this.#link.name}`, abi.SOL_PACKET, option, request);
+    this.#descriptor.setOption(
+      `join ${mac} on ${this.#link.name}`,
+      abi.SOL_PACKET,
+      abi.PACKET_ADD_MEMBERSHIP,
+      request,
+    );
+  }
+
+  /** Blocks for some milliseconds, while the kernel waits for frames in flight. */
+  close(): void {
+    this.#descriptor.close();
   }
 }
 

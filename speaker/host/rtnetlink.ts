@@ -1,4 +1,4 @@
-// The messages of rtnetlink(7) that describe links, addresses, default routes and neighbours.
+// The messages of rtnetlink(7) that describe links, addresses and default routes.
 // No I/O. Numbers are in the host's byte order.
 import { type Family, type Ip, readIp } from '../../shared/net/ip.ts';
 import { MAC_BYTES, type Mac, readMac } from '../../shared/net/mac.ts';
@@ -26,13 +26,6 @@ export interface NextHop {
   readonly gateway: Ip;
 }
 
-export interface Neighbor {
-  readonly linkIndex: number;
-  readonly address: Ip;
-  readonly mac: Mac;
-  readonly router: boolean;
-}
-
 export type RouteMessage =
   | { readonly type: 'link'; readonly link: LinkRecord }
   | { readonly type: 'link-removed'; readonly linkIndex: number }
@@ -43,13 +36,12 @@ export type RouteMessage =
       readonly usable: boolean;
     }
   | { readonly type: 'default-route'; readonly metric: number; readonly nextHops: readonly NextHop[] }
-  | { readonly type: 'neighbor'; readonly neighbor: Neighbor }
   /** Ends a dump. `errno` is zero on success. */
   | { readonly type: 'done'; readonly errno: number }
   /** The table changed under the dump, which may have skipped entries. */
   | { readonly type: 'interrupted' };
 
-export type Table = 'links' | 'addresses' | 'routes' | 'ipv6-neighbors';
+export type Table = 'links' | 'addresses' | 'routes';
 
 /** RTMGRP_LINK, and RTMGRP_IPV4_ and RTMGRP_IPV6_ IFADDR and ROUTE. */
 export const LINK_ADDRESS_AND_ROUTE_GROUPS = 0x1 | 0x10 | 0x40 | 0x100 | 0x400;
@@ -66,8 +58,6 @@ const RTM = {
   NEWROUTE: 24,
   DELROUTE: 25,
   GETROUTE: 26,
-  NEWNEIGH: 28,
-  GETNEIGH: 30,
 };
 const IFLA = { ADDRESS: 1, IFNAME: 3, LINK: 5, MASTER: 10, WIRELESS: 11, LINKINFO: 18, LINK_NETNSID: 37 };
 const IFLA_INFO = { KIND: 1, SLAVE_KIND: 4, SLAVE_DATA: 5 };
@@ -75,22 +65,19 @@ const IFLA_BOND_SLAVE_PERM_HWADDR = 4;
 const IFA = { ADDRESS: 1, LOCAL: 2 };
 const IFA_F = { OPTIMISTIC: 0x04, DADFAILED: 0x08, TENTATIVE: 0x40 };
 const RTA = { OIF: 4, GATEWAY: 5, PRIORITY: 6, MULTIPATH: 9, VIA: 18 };
-const NDA = { DST: 1, LLADDR: 2 };
 const ARPHRD_ETHER = 1;
 const RT_TABLE_MAIN = 254;
 const RTN_UNICAST = 1;
 const RTNH_F_DEAD = 1;
-const NTF_ROUTER = 0x80;
 /** Clears NLA_F_NESTED and NLA_F_NET_BYTEORDER. */
 const NLA_TYPE_MASK = 0x3fff;
 
-const SIZEOF = { nlmsghdr: 16, ifinfomsg: 16, ifaddrmsg: 8, rtmsg: 12, ndmsg: 12, rtnexthop: 8, rtattr: 4 };
+const SIZEOF = { nlmsghdr: 16, ifinfomsg: 16, ifaddrmsg: 8, rtmsg: 12, rtnexthop: 8, rtattr: 4 };
 
 const DUMPS: Readonly<Record<Table, readonly [type: number, bodyBytes: number]>> = {
   links: [RTM.GETLINK, SIZEOF.ifinfomsg],
   addresses: [RTM.GETADDR, SIZEOF.ifaddrmsg],
   routes: [RTM.GETROUTE, SIZEOF.rtmsg],
-  'ipv6-neighbors': [RTM.GETNEIGH, SIZEOF.ndmsg],
 };
 
 /**
@@ -102,7 +89,6 @@ const SKIP_STATISTICS = Buffer.from([8, 0, 29, 0, 8, 0, 0, 0]);
 export function encodeDumpRequest(table: Table): Buffer {
   const [type, bodyBytes] = DUMPS[table];
   const body = Buffer.alloc(bodyBytes);
-  if (table === 'ipv6-neighbors') body[0] = AF_INET6;
   if (table === 'routes') body[4] = RT_TABLE_MAIN;
   const request = Buffer.concat([
     Buffer.alloc(SIZEOF.nlmsghdr),
@@ -146,8 +132,6 @@ function decodeBody(type: number, body: Buffer): RouteMessage | undefined {
     case RTM.NEWROUTE:
     case RTM.DELROUTE:
       return decodeDefaultRoute(body);
-    case RTM.NEWNEIGH:
-      return decodeNeighbor(body);
     default:
       return undefined;
   }
@@ -227,17 +211,6 @@ function nextHopOf(attributes: Attributes, linkIndex: number | undefined, family
   const gateway =
     via === undefined ? ipOf(attributes.get(RTA.GATEWAY), family) : ipOf(via.subarray(2), via[0] ?? 0);
   return gateway === undefined || linkIndex === undefined ? [] : [{ linkIndex, gateway }];
-}
-
-function decodeNeighbor(body: Buffer): RouteMessage | undefined {
-  if (body.length < SIZEOF.ndmsg) return undefined;
-  const attributes = attributesOf(body, SIZEOF.ndmsg);
-  const address = ipOf(attributes.get(NDA.DST), body.readUInt8(0));
-  // The kernel gives no MAC for an entry that is incomplete or has failed.
-  const mac = macOf(attributes.get(NDA.LLADDR));
-  if (address === undefined || mac === undefined) return undefined;
-  const router = (body.readUInt8(10) & NTF_ROUTER) !== 0;
-  return { type: 'neighbor', neighbor: { linkIndex: body.readInt32LE(4), address, mac, router } };
 }
 
 type Attributes = ReadonlyMap<number, Buffer>;

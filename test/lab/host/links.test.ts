@@ -1,9 +1,9 @@
 import { expect, test, vi } from 'vitest';
 import { canUseNdp, whyNotAnnounce } from '../../../speaker/host/host-link.ts';
-import { LinkWatch, readIpv6Neighbors, readLinks } from '../../../speaker/host/links.ts';
+import { LinkWatch, readLinks } from '../../../speaker/host/links.ts';
 import { inNamespace } from '../harness/netns.ts';
 import { eventually, until, useLab } from '../index.ts';
-import { linkOf, openIn } from './support.ts';
+import { openIn } from './support.ts';
 
 const lab = useLab({ kubernetes: false, nodes: 0 });
 let hosts = 0;
@@ -136,17 +136,4 @@ test('a link with hundreds of alternative names does not cut the dump short', as
       .map(({ name }) => name)
       .sort(),
   ).toEqual(['eth0', 'last', 'lo']);
-});
-
-test('reads the IPv6 neighbours of one link', async () => {
-  const { host } = await watchedHost();
-  await host.ip(
-    'neighbour add fe80::99 lladdr 02:00:00:00:00:99 router dev eth0',
-    'neighbour add fe80::98 dev eth0 nud incomplete',
-    'neighbour add 10.1.0.97 lladdr 02:00:00:00:00:97 dev eth0',
-  );
-  const { index } = linkOf(host);
-  expect(inNamespace(host.namespacePath, () => readIpv6Neighbors(index))).toEqual([
-    { linkIndex: index, address: 'fe80::99', mac: '02:00:00:00:00:99', router: true },
-  ]);
 });

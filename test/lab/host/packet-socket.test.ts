@@ -1,14 +1,17 @@
 import { release } from 'node:os';
+import koffi from 'koffi';
 import { describe, expect, test, vi } from 'vitest';
 import { BROADCAST_MAC } from '../../../shared/net/mac.ts';
+import { AF_INET, SOCK_DGRAM } from '../../../speaker/host/abi.ts';
 import * as bpf from '../../../speaker/host/bpf.ts';
+import { Descriptor } from '../../../speaker/host/descriptor.ts';
 import { PacketSocket } from '../../../speaker/host/packet-socket.ts';
 import { decodeArp, encodeArp } from '../../../speaker/layer2/arp.ts';
 import { decodeEcho, encodeEcho } from '../../../speaker/layer2/echo.ts';
 import { multicastMacOf, ZERO_MAC } from '../../../speaker/layer2/ethernet.ts';
 import { decodeNdp, encodeNdp, solicitedNodeGroup } from '../../../speaker/layer2/ndp.ts';
 import { until, useLab } from '../index.ts';
-import { connectFrom, listen, openIn, scenesIn, TEST_TYPE, testFrame } from './support.ts';
+import { listen, openIn, scenesIn, TEST_TYPE, testFrame } from './support.ts';
 
 const lab = useLab({ kubernetes: false, nodes: 0 });
 const { client: us, router: peer } = lab;
@@ -106,11 +109,11 @@ test('a link that does not exist is an error that names it', () => {
   expect(() => openIn(us, () => new PacketSocket(options))).toThrow('listen on eth9: ENODEV');
 });
 
-test('joins and leaves a multicast MAC', async () => {
+test('holds a multicast MAC until it is closed', async () => {
   const { socket } = listen(us);
   socket.joinMulticast('33:33:00:00:12:34');
   expect(await us.run('ip maddress show dev eth0')).toContain('33:33:00:00:12:34');
-  socket.leaveMulticast('33:33:00:00:12:34');
+  socket.close();
   expect(await us.run('ip maddress show dev eth0')).not.toContain('33:33:00:00:12:34');
 });
 
@@ -212,10 +215,12 @@ describe("koffi's traps", () => {
     }
   });
 
-  test('the callback is given the status first, so a pending error reaches its reader', async () => {
-    const onError = vi.fn();
-    await connectFrom(us, { address: peer.ipv4, port: 9 }).catch(onError);
-    expect(onError.mock.calls).toMatchObject([[{ code: 'ECONNREFUSED' }]]);
+  test('the callback is given a status first, whatever the typings say', async () => {
+    const { fd } = openIn(us, () => new Descriptor('open a socket', AF_INET, SOCK_DGRAM));
+    const onPoll = vi.fn(() => handle.close());
+    const handle = koffi.node.poll(fd, { writable: true }, onPoll);
+    await until('the socket is writable', () => onPoll.mock.calls.length > 0);
+    expect(onPoll.mock.calls).toMatchObject([[0, { writable: true }]]);
   });
 
   test.each([

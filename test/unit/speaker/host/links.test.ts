@@ -105,13 +105,11 @@ test('no damage to a message makes the decoder or the table throw', () => {
     link(1, 'eno1', { kind: 'vlan', master: 3, parent: 2, permanent: 1 }),
     message(20, 0, Buffer.of(2, 24, 0, 0), u32(1), attribute(2, u32(1))),
     message(24, 0, Buffer.of(2, 0, 0, 0, 254, 0, 0, 1), u32(0), attribute(9, u16s(16, 0), u32(1), gateway)),
-    message(28, 0, u32(10), u32(1), u32(0), attribute(1, Buffer.alloc(16)), attribute(2, Buffer.alloc(6))),
   ];
   expect(samples.flatMap(decodeMessages).map(({ type }) => type)).toEqual([
     'link',
     'address',
     'default-route',
-    'neighbor',
   ]);
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(40)), { maxLength: 4 });
   fc.assert(
