@@ -150,7 +150,7 @@ export function addCheck(program: Command): void {
   withClusterFlags(command, { namespace: 'for Services that name none' });
   withExamples(command, {
     'check --strict clusters/prod/': 'Validate a folder in CI, failing on warnings too',
-    'check - < <(kustomize build .)': 'Validate rendered output',
+    'check - < rendered.yaml': 'Validate standard input, such as the output of kustomize or helm',
     'check --against-cluster pools.yaml': 'See what a change would do to live Services',
     'check --migrate': 'See what would differ if Hailer replaced MetalLB here',
   });

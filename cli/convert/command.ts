@@ -61,6 +61,6 @@ export function addConvert(program: Command): void {
     .action(run);
   withExamples(command, {
     'convert config.yaml > pools.yaml': 'Convert a saved ConfigMap',
-    'convert - < <(kubectl -n metallb-system get configmap config -o yaml)': 'Convert the live one',
+    'convert addresspools/ | kubectl apply -f -': 'Convert a folder of AddressPools, and apply the result',
   });
 }
