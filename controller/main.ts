@@ -15,7 +15,6 @@ import { EventRecorder } from '../shared/kube/events.ts';
 import { durationFlag } from '../shared/runtime/flags.ts';
 import type { Context } from './context.ts';
 import { campaign } from './leader/campaign.ts';
-import type { Intent } from './leader/lease.ts';
 import type { Tenure } from './leader/tenure.ts';
 import { registerMetrics } from './metrics.ts';
 import { Term } from './term.ts';
@@ -100,9 +99,8 @@ async function run(flags: DaemonFlags & OwnFlags, daemon: Daemon): Promise<void>
   const target = { resource: LEASES, namespace, name: CONTROLLER_LEASE };
   const access = { client, trouble, target, durationMs: flags.leaderLeaseDuration };
   const candidate = { name: flags.podName || hostname(), pid: process.pid, isRunning };
-  let knownIntents: readonly Intent[] = [];
   for (;;) {
-    tenure = await campaign({ access, candidate, log, knownIntents, signal: stopping.signal });
+    tenure = await campaign({ access, candidate, log, lost: tenure, signal: stopping.signal });
     if (!tenure) return;
     const listed = Promise.all([synced, store.relist(ALLOCATION_INPUTS)]).then(() => true);
     if ((await Promise.race([listed, tenure.ended])) && !stopping.signal.aborted) {
@@ -113,7 +111,6 @@ async function run(flags: DaemonFlags & OwnFlags, daemon: Daemon): Promise<void>
     store.listener = {};
     term?.stop();
     term = undefined;
-    knownIntents = tenure.intents();
     if (!stopping.signal.aborted) log.warn('No longer the leader: the Lease was taken over or deleted');
   }
 }

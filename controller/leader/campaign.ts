@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { microTime, type RawLease } from '../../shared/api/speaker-lease.ts';
 import type { Logger } from '../../shared/observe/log.ts';
 import { sleep } from '../../shared/runtime/sleep.ts';
-import { type Candidate, type Intent, identityOf, intentsOf, type Sighting, sight } from './lease.ts';
+import { type Candidate, identityOf, intentsOf, type Sighting, sight } from './lease.ts';
 import { type LeaseAccess, Tenure, writeLease } from './tenure.ts';
 
 const POLL_MS = 500;
@@ -11,8 +11,8 @@ export interface Campaign {
   readonly access: LeaseAccess;
   readonly candidate: Candidate;
   readonly log: Logger;
-  /** The last intents known, which count if the Lease has been deleted. */
-  readonly knownIntents: readonly Intent[];
+  /** This process's last tenure. Its intents count if the Lease has been deleted. */
+  readonly lost: Tenure | undefined;
   readonly signal: AbortSignal;
 }
 
@@ -21,13 +21,14 @@ export async function campaign({
   access,
   candidate,
   log,
-  knownIntents,
+  lost,
   signal,
 }: Campaign): Promise<Tenure | undefined> {
   const { client, trouble, target, durationMs } = access;
   const identity = identityOf(candidate, randomBytes(4).toString('hex'));
-  let intents = knownIntents;
-  let sighting: Sighting | undefined;
+  let intents = lost?.intents() ?? [];
+  // A deposed leader has no first impression to trust, or two replicas of one name would depose each other for ever.
+  let sighting: Sighting | undefined = lost && { resourceVersion: undefined, freeAtMs: 0 };
   let leader: string | undefined;
 
   for (; !signal.aborted; await sleep(POLL_MS, signal)) {

@@ -54,7 +54,7 @@ function sameAddresses(a: readonly Ip[], b: readonly Ip[]): boolean {
 }
 
 /** Ours, or no longer a LoadBalancer and still carrying what we wrote. */
-export function isOursToWrite({ ours, type, conditions, annotations }: ServiceView): boolean {
+function isOursToWrite({ ours, type, conditions, annotations }: ServiceView): boolean {
   return ours || (type !== 'LoadBalancer' && (conditions.length > 0 || POOL_ANNOTATION in annotations));
 }
 

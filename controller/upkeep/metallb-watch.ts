@@ -8,7 +8,7 @@ const CHECK_MS = 30_000;
 const RECHECK_MS = 3000;
 
 /** By the labels of MetalLB's manifests or of its chart. Hailer's own pods carry `app=metallb` too. */
-export function isMetalLbPod({ metadata: { labels = {}, deletionTimestamp } }: KubeObject): boolean {
+function isMetalLbPod({ metadata: { labels = {}, deletionTimestamp } }: KubeObject): boolean {
   const component = labels.component ?? labels['app.kubernetes.io/component'];
   return (
     labels['app.kubernetes.io/part-of'] !== 'hailer' &&

@@ -23,7 +23,9 @@ describe('addresses', () => {
     expect(await allocate(service('tenant', fixed))).toEqual(['10.10.0.50']);
     const { metadata, status } = await lab.api.get('Service', 'tenant');
     expect(metadata.annotations['metallb.io/ip-allocated-from-pool']).toBe('lan');
-    expect(status.conditions).toMatchObject([{ type: 'hailer.dev/Allocated', status: 'True' }]);
+    expect(status.conditions).toContainEqual(
+      expect.objectContaining({ type: 'hailer.dev/Allocated', status: 'True' }),
+    );
     expect(await event('Service', 'tenant', 'IPAllocated')).toContain(
       'spec.loadBalancerIP asks for 10.10.0.50',
     );

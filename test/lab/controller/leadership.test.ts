@@ -2,7 +2,7 @@ import { afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest
 import { type Daemon, NAMESPACE, pool, service, until, useLab } from '../index.ts';
 import { observe } from './observe.ts';
 
-const lab = useLab({ apiOnly: true });
+const lab = useLab({ apiOnly: true, families: ['IPv4'] });
 const { allocate, caughtUp, condition, event, holds, refusal, state } = observe(lab);
 const first = lab.controller;
 let second: Daemon;
@@ -123,6 +123,17 @@ describe('fencing', () => {
 });
 
 describe('election', () => {
+  test('a replica that was deposed does not take the Lease back from a namesake', async () => {
+    await lab.apply(pool());
+    await lead([...LONG, '--pod-name=twin']);
+    const { spec } = await lab.api.get('Lease', 'hailer-controller');
+    const holderIdentity = spec.holderIdentity.replace(/[^_]+$/, 'other');
+    await lab.api.patch('Lease', 'hailer-controller', { spec: { holderIdentity } });
+    await lab.apply(service('web'));
+    await first.waitForLog(/Standing by/);
+    expect(await lab.addresses('web')).toEqual([]);
+  });
+
   test('SIGTERM hands the Lease over, and a deleted Lease is put back', async () => {
     await lab.apply(pool());
     await lead(LONG);
@@ -160,6 +171,16 @@ describe('election', () => {
 });
 
 describe('starting', () => {
+  test('PreferDualStack on a cluster of one family has one stable address from a pool of two', async () => {
+    await lab.apply(pool(), service('web', { spec: { ipFamilyPolicy: 'PreferDualStack' } }));
+    await lead(LONG);
+    await caughtUp();
+    expect(await lab.addresses('web')).toEqual(['10.1.1.0']);
+    expect(
+      statusWrites().filter(({ path, body }) => path.includes('/web/') && body.includes('ingress')),
+    ).toHaveLength(1);
+  });
+
   test("MetalLB's flags are accepted, and with --lb-class only that class is served", async () => {
     const spec = { loadBalancerClass: 'example.com/hailer' };
     await lab.apply(service('classless'), service('ours', { spec }), pool());

@@ -12,8 +12,9 @@ afterEach(() => lab.reset());
 test('a new Service takes two writes: its address, and that it is announced', async () => {
   const proxy = lab.faultProxy();
   await lab.controller.start({ via: proxy });
-  await lab.apply(pool(), l2Advertisement());
-  await lab.deploy(service('web'), [a]);
+  await lab.apply(pool(), l2Advertisement(), service('web', { spec: { type: 'NodePort' } }));
+  await lab.placePods('web', [a]);
+  await lab.apply(service('web'));
   await condition('web', 'Announced', 'Announced');
   await caughtUp();
   const writes = proxy.requests.filter(

@@ -1,5 +1,6 @@
 // Random edits and faults against the two promises of allocation: an address never has two unrelated holders,
 // and it changes only when a user makes it invalid. The checks here use none of the allocator's code.
+// SEED=7 RUNS=5000 searches elsewhere and for longer.
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { PREFER, poolObject, REQUIRE } from '../../support/allocation.ts';
