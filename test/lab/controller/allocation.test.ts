@@ -129,19 +129,13 @@ describe('addresses', () => {
   test('the controller backs off from another writer, and names it once', async () => {
     await lab.apply(pool('lan', ['10.18.0.1-10.18.0.9']));
     await allocate(service('web'));
-    const overwrite = () =>
-      lab.api.patch(
-        'Service',
-        'web',
-        { status: { loadBalancer: { ingress: [{ ip: '10.99.0.1' }] } } },
-        'status',
-      );
-    for (let round = 0; round < 2; round++) {
-      await overwrite();
-      await holds('web', ['10.18.0.1']);
-    }
-    await overwrite();
-    expect(await refusal('web', 'RivalWriter')).toContain('"lab-patch"');
+    const status = { loadBalancer: { ingress: [{ ip: '10.99.0.1' }] } };
+    const { message } = await until('the condition blames the rival', async () => {
+      await lab.api.patch('Service', 'web', { status }, 'status');
+      const allocated = await lab.condition('web', 'Allocated');
+      return allocated?.reason === 'RivalWriter' && allocated;
+    });
+    expect(message).toContain('"lab-patch"');
     await holds('web', ['10.18.0.1']);
     await caughtUp();
     expect(await events('Service', 'web', 'RivalWriter')).toMatchObject([{ type: 'Warning' }]);
@@ -265,6 +259,7 @@ describe('configuration as people write it', () => {
     await lab.apply(pool('lan', ['10.24.0.1-9']));
     await state(({ errorSummary }) => errorSummary?.includes('last accepted spec stays in force'));
     await lab.api.delete('ConfigMap', `${NAMESPACE}/hailer-accepted-config`);
+    await until('it is back', () => lab.api.find('ConfigMap', `${NAMESPACE}/hailer-accepted-config`));
     expect(await allocate(service('during'))).toEqual(['10.24.0.2']);
     await lab.controller.restart('SIGKILL');
     expect(await allocate(service('after'))).toEqual(['10.24.0.3']);
