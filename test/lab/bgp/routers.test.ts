@@ -196,6 +196,15 @@ test("the operator's shutdown message is shown, and the session returns afterwar
   await bird.waitForPaths(V4, [node]);
 });
 
+test("graceful restart does not keep a dead node's routes past the hold time", async () => {
+  await frr.start({ neighbors: [node] });
+  await setPeers({ gracefulRestart: true, holdTimeMs: 3000 });
+  await frr.waitForPaths(V4, [node]);
+  await node.link.cut();
+  await frr.waitForPaths(V4, []);
+  await node.link.restore();
+});
+
 test('a router that restarts gets the routes again', async () => {
   await bird.start({ neighbors: [node] });
   await setPeers({});
