@@ -24,8 +24,7 @@ import {
 import { readFiles } from '../manifests/files.ts';
 import { printReport } from '../output/terminal.ts';
 import { type CheckInput, type CheckResult, check } from './check.ts';
-import { findSpeaker, readExhibits } from './metallb.ts';
-import { flagIn } from './migrate.ts';
+import { findSpeaker, flagIn, readExhibits } from './metallb.ts';
 import { renderCheck, reportOf } from './report.ts';
 import { emptyWorld } from './world.ts';
 

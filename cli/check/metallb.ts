@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Resource } from '../../shared/api/resources.ts';
 import type { Target } from '../../shared/kube/client.ts';
 import { type Gap, gapOf, type Session } from '../cluster.ts';
+import { flagOf } from '../installation.ts';
 import type { Place } from '../manifests/diagnostic.ts';
 
 export interface Exhibit {
@@ -75,6 +76,10 @@ export function findSpeaker(exhibits: readonly Exhibit[]): Speaker | undefined {
     return { namespace, mode, container };
   }
   return undefined;
+}
+
+export function flagIn({ container }: Speaker, name: string): string | undefined {
+  return flagOf({ spec: { containers: [container] } }, name);
 }
 
 function resource(apiVersion: string, kind: keyof Shapes): Resource {

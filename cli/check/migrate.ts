@@ -5,9 +5,8 @@ import { isRecord } from '../../shared/config/accepted.ts';
 import { DEFAULT_LOCAL_PREF, type Peer } from '../../shared/config/model.ts';
 import { allNodesAreExcludedControlPlane } from '../../shared/plan/standing.ts';
 import { listInWords } from '../../shared/runtime/words.ts';
-import { flagOf } from '../installation.ts';
 import { type Diagnostic, noteAt, warningAt } from '../manifests/diagnostic.ts';
-import { type Exhibit, exhibitsOf, findSpeaker, type Speaker } from './metallb.ts';
+import { type Exhibit, exhibitsOf, findSpeaker, flagIn, type Speaker } from './metallb.ts';
 import type { Places } from './places.ts';
 import { describeMove } from './services.ts';
 import type { Settled } from './world.ts';
@@ -29,10 +28,12 @@ function addressChanges({ services, decisions }: Settled, places: Places): Diagn
   });
 }
 
-function rawFrrConfiguration(exhibits: readonly Exhibit[]): Diagnostic[] {
+function rawFrrConfiguration({ nodes }: Settled, exhibits: readonly Exhibit[]): Diagnostic[] {
   // MetalLB's speakers write one for each node, from the objects that Hailer reads too.
+  const isGenerated = (name: string): boolean =>
+    name.startsWith('metallb-') && (nodes.size === 0 || nodes.has(name.replace('metallb-', '')));
   const custom = exhibitsOf(exhibits, 'FRRConfiguration').filter(
-    ({ value }) => !value.metadata.name.startsWith('metallb-'),
+    ({ value }) => !isGenerated(value.metadata.name),
   );
   const extras = exhibitsOf(exhibits, 'ConfigMap').filter(
     ({ value }) => value.metadata.name === 'bgpextras' && value.data.extras.trim() !== '',
@@ -83,10 +84,6 @@ function bgpDefaults({ config, objects }: Settled, mode: string | undefined, pla
       return places.aboutObject(peer, ['spec', 'holdTime'], 'note', 'HoldTime', text);
     });
   return [...preferences, ...timers];
-}
-
-export function flagIn({ container }: Speaker, name: string): string | undefined {
-  return flagOf({ spec: { containers: [container] } }, name);
 }
 
 function monitoring(exhibits: readonly Exhibit[], speaker: Speaker | undefined): Diagnostic[] {
@@ -183,7 +180,7 @@ export function migrationFindings(
   const speaker = findSpeaker(exhibits);
   return [
     ...addressChanges(world, places),
-    ...rawFrrConfiguration(exhibits),
+    ...rawFrrConfiguration(world, exhibits),
     ...bgpDefaults(world, speaker?.mode, places),
     ...leftovers(exhibits),
     ...monitoring(exhibits, speaker),

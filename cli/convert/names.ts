@@ -3,9 +3,11 @@ const MAX_LENGTH = 63;
 /** The name that MetalLB's converter gives, wherever that one is valid: lower case, from the first letter on. */
 function validName(name: string, fallback: string): string {
   const plain = name
+    .normalize('NFD')
+    .replace(/\p{Mark}/gu, '')
     .slice(0, MAX_LENGTH)
     .toLowerCase()
-    .replace(/[^a-z0-9.-]/g, '-')
+    .replace(/[^a-z0-9._-]+|_/g, '-')
     .replace(/[.-]*\.[.-]*/g, (run) => (run === '.' ? run : '-'));
   const firstLetter = plain.search(/[a-z]/);
   const stem = firstLetter < 0 ? `${fallback}-${plain.replace(/^[.-]+/, '')}` : plain.slice(firstLetter);

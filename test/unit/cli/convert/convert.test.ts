@@ -126,6 +126,14 @@ test('refuses input with nothing old in it', () => {
   ]);
 });
 
+test.each([
+  ['Zu\u0308rich', 'zurich'],
+  ['Z\u00fcrich (Nord)', 'zurich-nord'],
+  ['10.0', 'pool-10.0'],
+])('renames %s to %s', (name, expected) => {
+  expect(renameAll([name], 'pool').get(name)).toBe(expected);
+});
+
 test('any names become valid and distinct, and valid ones stay', () => {
   const name = fc.string({ unit: fc.constantFrom(...'aA1_-. é'), maxLength: 70 });
   const property = fc.property(fc.uniqueArray(name), (names) => {
