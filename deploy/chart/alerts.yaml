@@ -42,9 +42,9 @@ bgpSessionDown:
 
 bgpSessionFlapping:
   alert: HailerBGPSessionFlapping
-  expr: changes(metallb_bgp_session_up[15m]) >= 6
+  expr: increase(hailer_bgp_sessions_established_total[15m]) >= 4
   summary: A BGP session keeps dropping
-  description: "The session from {{ $labels.instance }} to {{ $labels.peer }} dropped at least 3 times in 15 minutes."
+  description: "The session from {{ $labels.instance }} to {{ $labels.peer }} came up at least 4 times in 15 minutes."
 
 bfdSessionDown:
   alert: HailerBFDSessionDown
@@ -84,7 +84,7 @@ addressConflict:
 # changes() counts a failover once, however many addresses it moves.
 addressFlapping:
   alert: HailerAddressFlapping
-  expr: sum without (cause) (changes(hailer_l2_moves_total[15m])) >= 4
+  expr: sum without (cause) (changes(hailer_l2_moves_total{cause!~"drain|rebalance"}[15m])) >= 4
   summary: Addresses keep moving between nodes
   description: "{{ $labels.instance }} took addresses over {{ $value }} times in 15 minutes. The Services' Events say why."
 

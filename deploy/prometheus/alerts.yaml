@@ -13,7 +13,7 @@ groups:
         annotations:
           description: "{{ $labels.instance }} took addresses over {{ $value }} times in 15 minutes. The Services' Events say why."
           summary: Addresses keep moving between nodes
-        expr: sum without (cause) (changes(hailer_l2_moves_total[15m])) >= 4
+        expr: sum without (cause) (changes(hailer_l2_moves_total{cause!~"drain|rebalance"}[15m])) >= 4
         labels:
           severity: warning
       - alert: MetalLBAddressPoolExhausted
@@ -63,9 +63,9 @@ groups:
           severity: critical
       - alert: HailerBGPSessionFlapping
         annotations:
-          description: The session from {{ $labels.instance }} to {{ $labels.peer }} dropped at least 3 times in 15 minutes.
+          description: The session from {{ $labels.instance }} to {{ $labels.peer }} came up at least 4 times in 15 minutes.
           summary: A BGP session keeps dropping
-        expr: changes(metallb_bgp_session_up[15m]) >= 6
+        expr: increase(hailer_bgp_sessions_established_total[15m]) >= 4
         labels:
           severity: warning
       - alert: MetalLBConfigNotLoaded
