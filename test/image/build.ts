@@ -121,9 +121,28 @@ export class Builder {
   }
 }
 
+async function node24(): Promise<string> {
+  if (process.versions.node.startsWith('24.')) return process.execPath;
+  const prefix = join(cacheFolder(), 'node24');
+  if (!existsSync(`${prefix}/bin/node`))
+    await run('micromamba', [
+      'create',
+      '-qy',
+      '-p',
+      prefix,
+      '--override-channels',
+      '-c',
+      'conda-forge',
+      'nodejs=24',
+    ]).catch((cause) => {
+      throw new Error('The base image needs Node 24. Run the test on it, or install micromamba.', { cause });
+    });
+  return `${prefix}/bin/node`;
+}
+
 /** Lays Node 24 out as the official image does, with any libraries that came with it. */
 async function addNode(root: string): Promise<void> {
-  const node = process.versions.node.startsWith('24.') ? process.execPath : await pathOf('node24');
+  const node = await node24();
   const prefix = dirname(dirname(node));
   const local = join(root, 'usr/local');
   cpSync(node, `${local}/bin/node`);

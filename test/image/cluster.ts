@@ -1,7 +1,7 @@
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, readdirSync } from 'node:fs';
 import { LAB_DIR, Lab, NAMESPACE } from '../lab/index.ts';
 import { Builder, IMAGE, PAUSE_IMAGE } from './build.ts';
-import { KubeletNode } from './kubelet-node.ts';
+import { KubeletNode, removeNodes } from './kubelet-node.ts';
 
 /** A whole cluster of two nodes that hold Hailer's image under the tags `old` and `new`. */
 export class Cluster {
@@ -13,11 +13,12 @@ export class Cluster {
     apiServerFlags: ['--disable-admission-plugins='],
   });
   // Images are too large for the lab's folder, which is in memory.
-  readonly #folder = mkdtempSync('/var/tmp/hailer-image-');
+  readonly #folder = mkdtempSync(`/var/tmp/hailer-image-${process.pid}-`);
   readonly builder = new Builder(this.#folder);
   readonly nodes = [1, 2].map((index) => new KubeletNode(this.lab, index, this.#folder));
 
   async start(): Promise<void> {
+    await removeInterruptedRuns();
     chmodSync(this.#folder, 0o755);
     await this.builder.prepare();
     await this.builder.build(`${IMAGE}:old`);
@@ -32,8 +33,7 @@ export class Cluster {
 
   async stop(): Promise<void> {
     await this.lab.stop();
-    for (const node of this.nodes) await node.removeCgroup();
-    rmSync(this.#folder, { recursive: true, force: true });
+    await removeNodes(this.#folder);
   }
 
   helm(...args: readonly string[]): Promise<string> {
@@ -66,5 +66,12 @@ export class Cluster {
     for (const host of [this.lab.controlPlane.host, ...this.nodes])
       for (const node of this.nodes)
         if (node !== host) await host.ip(`route add ${node.podRange} via ${node.links[1]?.ipv4}`);
+  }
+}
+
+async function removeInterruptedRuns(): Promise<void> {
+  for (const name of readdirSync('/var/tmp')) {
+    const pid = /^hailer-image-(\d+)-/.exec(name)?.[1];
+    if (pid && !existsSync(`/proc/${pid}`)) await removeNodes(`/var/tmp/${name}`);
   }
 }

@@ -1,6 +1,8 @@
+import { chmodSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { VERSION } from '../../shared/runtime/version.ts';
-import { eventually, type KubeObject, NAMESPACE, service, until } from '../lab/index.ts';
+import { eventually, type KubeObject, LAB_DIR, NAMESPACE, service, until } from '../lab/index.ts';
+import { toolPath } from '../setup/paths.mjs';
 import { IMAGE } from './build.ts';
 import { Cluster } from './cluster.ts';
 
@@ -135,4 +137,23 @@ test("helm uninstall keeps the CRDs, the pools and the Service's address", async
   expect((await lab.api.get('IPAddressPool', 'lan')).spec.addresses).toEqual(['10.1.1.0/24']);
   expect(await lab.api.list('L2Advertisement')).toHaveLength(1);
   expect(await lab.addresses('web')).toEqual([address]);
+});
+
+test('the kind script works on this cluster, with stand-ins for docker and kind alone', async () => {
+  const standIns = {
+    kind: 'echo lab',
+    docker: `case $1 in network) echo ${lab.lan.subnet4} ;; image) echo sha256:0123456789ab ;; esac`,
+  };
+  for (const [name, script] of Object.entries(standIns))
+    chmodSync(lab.sandbox.outside(lab.sandbox.writeFile(`bin/${name}`, `#!/bin/sh\n${script}\n`)), 0o755);
+  for (const node of cluster.nodes)
+    await node.ctr(`images tag ${IMAGE}:old docker.io/library/hailer:kind-0123456789ab`);
+  await lab.api.delete('IPAddressPool', 'lan');
+  await lab.kubectl(['config', 'rename-context', 'lab', 'kind-lab']);
+  await lab.client.addLink(lab.management);
+
+  const env = { KUBECONFIG: lab.kubeconfig, PATH: `${LAB_DIR}/bin:${toolPath()}` };
+  const output = await lab.client.run(['deploy/kind/up.sh', 'lab'], { env, timeoutMs: 240_000 });
+  expect(output).toContain('hailer-echo answers at http://10.1.255.20');
+  expect(output).toContain(lab.client.ipv4);
 });

@@ -1,6 +1,14 @@
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join } from 'node:path';
-import { FORWARDING, Host, type Lab, until } from '../lab/index.ts';
+import { FORWARDING, Host, type Lab, type LabProcess, until } from '../lab/index.ts';
 import { pathOf, run } from './build.ts';
 import { cniConfig, containerdConfig, kubeletConfig } from './node-config.ts';
 
@@ -20,14 +28,14 @@ export class KubeletNode extends Host {
     this.podRange = `10.244.${index}.0/24`;
     this.#lab = lab;
     this.#folder = join(folder, this.name);
-    this.#cgroup = join(ownCgroup(), `${basename(folder)}-${this.name}`);
+    this.#cgroup = join(ownCgroup(), basename(folder), this.name);
     lab.network.plug(this, lab.lan);
     lab.network.plug(this, lab.management, { name: 'mgmt0' });
   }
 
   override async create(): Promise<void> {
     await this.#writeFiles();
-    mkdirSync(this.#cgroup);
+    mkdirSync(this.#cgroup, { recursive: true });
     await run('chown', ['-R', `${FIRST_ID}:${FIRST_ID}`, this.#folder, this.#cgroup]);
     await this.#unshare();
     await this.#runInside(`set -e
@@ -88,14 +96,6 @@ export class KubeletNode extends Host {
     ]);
   }
 
-  /** The cgroup is all that the node leaves outside its folder. Call this once the lab has stopped. */
-  async removeCgroup(): Promise<void> {
-    await until('the cgroup is empty', () => {
-      for (const cgroup of cgroupsUnder(this.#cgroup).reverse()) rmdirSync(cgroup);
-      return true;
-    });
-  }
-
   async #writeFiles(): Promise<void> {
     for (const folder of ['lib/cni-config', 'log'])
       mkdirSync(join(this.#folder, folder), { recursive: true });
@@ -142,11 +142,20 @@ export class KubeletNode extends Host {
     return this.sandbox.run(undefined, this.#enter('sh'), { input: script, timeoutMs: 300_000 });
   }
 
-  #spawnInside(program: string, args: string) {
+  #spawnInside(program: string, args: string): LabProcess {
     return this.sandbox.spawn(undefined, this.#enter(`${program} ${args}`), {
       name: `${program} on ${this.name}`,
     });
   }
+}
+
+/** Removes all that nodes leave behind once their lab has stopped: their folder and its cgroups. */
+export async function removeNodes(folder: string): Promise<void> {
+  await until('the cgroups are empty', () => {
+    for (const cgroup of cgroupsUnder(join(ownCgroup(), basename(folder))).reverse()) rmdirSync(cgroup);
+    return true;
+  });
+  rmSync(folder, { recursive: true, force: true });
 }
 
 function ownCgroup(): string {

@@ -16,6 +16,11 @@ const script = (file) => ['--import', 'tsx', file];
 /** `use` selects what is installed. */
 const COMMANDS = {
   test: { use: 'test', node: ['node_modules/vitest/vitest.mjs', 'run'], buildsItself: true },
+  'test:image': {
+    use: 'image',
+    node: ['node_modules/vitest/vitest.mjs', 'run', '--config', 'test/image/vitest.config.ts'],
+    buildsItself: true,
+  },
   demo: { use: 'demo', node: script('test/demo/main.ts') },
   bench: { use: 'bench', node: script('test/bench/main.ts') },
   'bench:long': { use: 'bench', node: script('test/bench/long.ts') },
