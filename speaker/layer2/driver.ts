@@ -9,6 +9,7 @@ import { SystemError } from '../host/system-error.ts';
 import { OwnershipMachine } from '../ownership/machine.ts';
 import type { Command, Report } from './channel.ts';
 import { AddressBlocks, resolutionFilter } from './filters.ts';
+import { logChanges, logPeerNews } from './journal.ts';
 import { Port, type PortHost } from './port.ts';
 import { Tally } from './tally.ts';
 
@@ -108,7 +109,10 @@ class Driver implements PortHost {
   #flush(): void {
     for (const { link, to, packet } of this.machine.takeOutgoing()) this.#ports.get(link)?.send(to, packet);
     const changes = this.machine.takeChanges();
-    if (changes.length > 0) this.#report({ kind: 'ownership', changes });
+    for (const news of this.machine.takePeerNews()) logPeerNews(this.log, news);
+    if (changes.length === 0) return;
+    logChanges(this.log, changes);
+    this.#report({ kind: 'ownership', changes });
   }
 
   #update(changed: readonly L2Address[], removed: readonly Ip[]): void {

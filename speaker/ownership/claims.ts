@@ -95,7 +95,7 @@ export class Claims {
       this.#holdings.defend(entry);
     } else {
       watch.acquit(from);
-      this.#holdings.cede(entry, this.#judgedLink(entry, from), UNKNOWN_WEIGHT);
+      this.#holdings.cede(entry, from, UNKNOWN_WEIGHT);
     }
   }
 
@@ -105,10 +105,10 @@ export class Claims {
     if (holder === undefined) {
       // Under IPVS a node's kernel answers too, with or without a speaker.
       if (!from.leaseAlive || from.peer.restarting) return;
-      this.#holdings.cede(entry, this.#judgedLink(entry, from), firmAfter(UNKNOWN_WEIGHT));
+      this.#holdings.cede(entry, from, firmAfter(UNKNOWN_WEIGHT));
     } else if (holder.local) {
       const wasThereAllAlong = !isFirm(weight) && entry.formerNode === from.node;
-      if (wasThereAllAlong) this.#holdings.cede(entry, this.#judgedLink(entry, from), firmAfter(weight));
+      if (wasThereAllAlong) this.#holdings.cede(entry, from, firmAfter(weight));
       else this.#holdings.defend(entry);
     }
   }
@@ -125,12 +125,5 @@ export class Claims {
   #reassert(entry: Entry, segment: Segment): void {
     this.#parts.gossip.tell(segment, entry);
     this.#holdings.defend(entry);
-  }
-
-  /** A node announces on all its links, and is judged on one. */
-  #judgedLink(entry: Entry, heard: Neighbor): Neighbor {
-    const candidate = entry.candidate(heard.node);
-    const judged = candidate && this.#parts.directory.neighborOf(candidate);
-    return judged?.heard ? judged : heard;
   }
 }

@@ -9,6 +9,7 @@ import { Announcer } from './announcer.ts';
 import { Claims } from './claims.ts';
 import { Conflicts, type SurveyItem } from './conflicts.ts';
 import type { View } from './decide.ts';
+import type { Verdict } from './detector.ts';
 import { Directory } from './directory.ts';
 import { gatherFindings } from './findings.ts';
 import { Gossip } from './gossip.ts';
@@ -33,6 +34,13 @@ export interface ProbeCounts {
   lost: number;
 }
 
+/** What has become of a neighbor's kernel or speaker. */
+export interface PeerNews {
+  readonly node: string;
+  readonly link: string;
+  readonly state: Verdict | Neighbor['speaker'];
+}
+
 export class OwnershipMachine {
   /** By peer. */
   readonly probes = new Map<string, ProbeCounts>();
@@ -40,6 +48,7 @@ export class OwnershipMachine {
   readonly #view: View;
   readonly #steward: Steward;
   readonly #reception: Reception;
+  #news: PeerNews[] = [];
   #begun = false;
   #tickedMs: number | undefined;
   #plannedMs = SWEEP_MS;
@@ -67,7 +76,7 @@ export class OwnershipMachine {
       ...base,
       holdings,
       claims: new Claims(base, holdings),
-      presence: new Presence(station, directory, (neighbor) => this.#steward.reconsider(neighbor)),
+      presence: new Presence(station, directory, (neighbor) => this.#onNews(neighbor, neighbor.speaker)),
       notices: new Notices(station, directory),
     };
     this.#view = {
@@ -168,6 +177,10 @@ export class OwnershipMachine {
     return this.#parts.holdings.takeChanges();
   }
 
+  takePeerNews(): PeerNews[] {
+    return this.#news.splice(0);
+  }
+
   /** Undefined unless they differ from the last time. */
   takeFindings(): L2Findings | undefined {
     const { station, conflicts, notices } = this.#parts;
@@ -189,7 +202,12 @@ export class OwnershipMachine {
       this.#parts.presence.forgive(neighbor);
       if (!neighbor.speaks) this.#parts.claims.onReturn(neighbor);
     }
+    this.#onNews(neighbor, neighbor.detector.verdict);
+  }
+
+  #onNews(neighbor: Neighbor, state: PeerNews['state']): void {
     this.#steward.reconsider(neighbor);
+    if (neighbor.heard) this.#news.push({ node: neighbor.node, link: neighbor.link.name, state });
   }
 
   #countProbe({ node }: Neighbor, outcome: keyof ProbeCounts): void {

@@ -3,6 +3,7 @@ import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Mac } from '../../shared/net/mac.ts';
 import type { Claims } from './claims.ts';
 import type { Holdings, HoldingsParts } from './holdings.ts';
+import type { Entry } from './ledger.ts';
 import type { Neighbor } from './neighbor.ts';
 import type { Notices } from './notices.ts';
 import type { Message, Packet } from './packets.ts';
@@ -124,7 +125,7 @@ export class Reception {
     }
     const from = directory.identify(segment, mac);
     if (!from?.link.addresses.some((prefix) => prefix.address === address)) return gateway !== undefined;
-    if (from.via === segment && this.#hear(from, segment)) watch.onAnswer(from, kind);
+    if (segment.active && from.via === segment && this.#hear(from, segment)) watch.onAnswer(from, kind);
     return true;
   }
 
@@ -140,13 +141,20 @@ export class Reception {
     const from = directory.identify(segment, mac);
     // An answer that one node gives for another is never a claim.
     const isOwnWord = from !== undefined && directory.identify(segment, source)?.node === from.node;
-    if (entry === undefined || isProbeAnswer || !isOwnWord) return;
+    if (entry === undefined || isProbeAnswer || !isOwnWord || !this.#isJudgedOn(entry, from)) return;
     if (!from.speaks) this.#hear(from, segment);
     if (kind === 'announce') claims.onAnnounce(from, address);
     else if (!from.speaks) claims.onAnswer(from, entry);
     else if (entry.holder?.local && from.healthy && from.awaitedDigest === undefined)
       this.#parts.notices.noteKernelAnswer(from);
     if (!from.speaks && entry.holder === from) this.#parts.presence.heard(from, 'ready');
+  }
+
+  /** A node announces on all its links. Only what it says on one of them counts. */
+  #isJudgedOn(entry: Entry, from: Neighbor): boolean {
+    const probeLink = entry.candidate(from.node)?.probeLink;
+    if (probeLink !== undefined) return probeLink === from.link.name;
+    return from.speaks || !this.#parts.directory.linksOf(from.node).some(({ speaks }) => speaks);
   }
 
   #hear(from: Neighbor, segment: Segment): boolean {

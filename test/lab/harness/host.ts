@@ -125,10 +125,13 @@ export class Host {
 
   udpSocket(address: string, port = 0): dgram.Socket {
     const socket = udpIn(this.namespacePath, address, port);
-    return socket.once(
-      'close',
-      this.sandbox.onStop(() => socket.close()),
-    );
+    // Closing twice throws, and a socket that was closed just now has yet to say so.
+    const close = (): void => {
+      try {
+        socket.close();
+      } catch {}
+    };
+    return socket.once('close', this.sandbox.onStop(close));
   }
 
   /** Any HTTP GET, on a new connection. */

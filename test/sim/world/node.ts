@@ -159,6 +159,7 @@ export class Node extends Host {
 
   #flush() {
     for (const { to, packet } of this.machine?.takeOutgoing() ?? []) this.send(to, packet);
+    this.machine?.takePeerNews();
     for (const change of this.machine?.takeChanges() ?? []) {
       if (change.owned === this.owned.has(change.address))
         throw new Error(`${this.name} repeats ${JSON.stringify(change)}`);
