@@ -2,8 +2,8 @@ import { type Figure, HAILER, type PartResult, quantity } from './results.ts';
 
 const WIDTH = 760;
 const MARGIN = 20;
-const BARS_FROM = 180;
-const LONGEST_BAR = 480;
+const BARS_FROM = 210;
+const LONGEST_BAR = 450;
 const ROW = 22;
 
 /** One group of bars for each headline figure, on a linear scale of its own. */

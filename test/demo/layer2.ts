@@ -40,8 +40,13 @@ async function assign(lab: Lab, pools: readonly KubeObject[], node: Node): Promi
   heading(`A Service with externalTrafficPolicy: Local and a pod on ${node.name} gets its address`);
   await lab.apply(service('web', { policy: 'Local', ...requestFor(pools) }));
   await lab.placePods('web', [node]);
-  const allocated = await until('the controller has decided', () => lab.condition('web', 'Allocated'));
-  if (allocated.status !== 'True') throw new DemoProblem(`The Service gets no address: ${allocated.message}`);
+  const decision = (): Promise<KubeObject | undefined> => lab.condition('web', 'Allocated');
+  await until('the controller has decided', decision);
+  // A first refusal may only mean that the controller saw the Service before the pool.
+  const granted = async (): Promise<boolean> => (await decision())?.status === 'True';
+  await until('the Service has an address', granted, { timeoutMs: 10_000 }).catch(async () => {
+    throw new DemoProblem(`The Service gets no address: ${(await decision())?.message}`);
+  });
   say(`$ kubectl get service web\n${await lab.kubectl(['get', 'service', 'web'])}`);
   return lab.addresses('web');
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Api } from '../harness/api.ts';
 import { service, until, useLab, withCapabilities } from '../index.ts';
 
 // Addresses are assigned and announced by hand here, so a failure is the lab's and not Hailer's.
@@ -79,4 +80,21 @@ test('a program keeps only the capabilities it is given, and can be killed while
   const sleeper = a.spawn(['sleep', '1000']);
   await sleeper.freeze();
   expect(await sleeper.stop('SIGKILL')).toEqual({ code: null, signal: 'SIGKILL' });
+});
+
+test('the fault proxy loses an answer, and silences a watch', async () => {
+  const proxy = lab.faultProxy();
+  const api = new Api({ ...lab.controlPlane.endpoint, port: proxy.port }, lab.controlPlane.adminToken);
+  const heard = { silenced: [], later: [] };
+  const watch = (name) => api.watch('Node', ({ metadata }) => heard[name].push(metadata.labels.row));
+  await watch('silenced');
+  proxy.loseAnswer(/^PATCH/, 1);
+  await expect(api.patch('Node', b.name, { metadata: { labels: { row: '1' } } })).rejects.toThrow();
+  await until('the write is seen all the same', () => heard.silenced.length);
+
+  proxy.silenceWatches();
+  await watch('later');
+  await b.label({ row: '2' });
+  await until('a new watch hears the change', () => heard.later.length);
+  expect(heard).toEqual({ silenced: ['1'], later: ['2'] });
 });

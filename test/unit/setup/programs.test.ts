@@ -35,7 +35,9 @@ beforeEach(() => {
   home = mkdtempSync(join(tmpdir(), 'hailer-setup-'));
   // A micromamba that has no packages, so that the release download is the only way left.
   mkdirSync(join(home, 'path'));
-  writeFileSync(join(home, 'path/micromamba'), '#!/bin/sh\necho 2.0.0; exit 1\n', { mode: 0o755 });
+  writeFileSync(join(home, 'path/micromamba'), '#!/bin/sh\n[ $1 = --version ] && echo 2.0.0\n', {
+    mode: 0o755,
+  });
   vi.stubEnv('XDG_CACHE_HOME', home);
   vi.stubEnv('PATH', `${home}/path:${process.env.PATH}`);
   vi.spyOn(console, 'error').mockImplementation(() => {});
