@@ -7,6 +7,7 @@ import type { L2Address } from '../engines.ts';
 import type { HostLink } from '../host/host-link.ts';
 import { SystemError } from '../host/system-error.ts';
 import { OwnershipMachine } from '../ownership/machine.ts';
+import { HURRY_MS } from '../ownership/station.ts';
 import type { Command, Report } from './channel.ts';
 import { AddressBlocks, resolutionFilter } from './filters.ts';
 import { logChanges, logPeerNews } from './journal.ts';
@@ -83,6 +84,7 @@ class Driver implements PortHost {
   afterInput(): void {
     if (this.#ticking) return;
     this.#flush();
+    if (this.#paceMs === HURRY_MS) return;
     const { paceMs } = this.machine;
     if (paceMs < this.#paceMs) this.#schedule(paceMs);
   }

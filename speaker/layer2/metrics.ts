@@ -1,6 +1,6 @@
 import type { Conflict } from '../../shared/api/report.ts';
 import type { Metrics, Observe, Sample } from '../../shared/observe/metrics.ts';
-import type { TakeCause } from '../ownership/decide.ts';
+import type { TakeCause } from '../ownership/decision.ts';
 import type { Change } from '../ownership/holdings.ts';
 import type { Counts } from './channel.ts';
 

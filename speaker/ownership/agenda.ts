@@ -1,6 +1,8 @@
 import type { Entry } from './ledger.ts';
 import { HURRY_MS } from './station.ts';
 
+const NEWS_GAP_MS = 200;
+
 /** Which addresses to look at, and when. A settled address is on no list and costs no time. */
 export class Agenda {
   readonly #due = new Set<Entry>();
@@ -8,12 +10,19 @@ export class Agenda {
   /** Each waits for a time, for news of a neighbor, or for both. The value is its slot. */
   readonly #waiting = new Map<Entry, number>();
   #passedSlot = 0;
+  #hasNews = false;
+  #newsDueMs = 0;
 
   wake(entry: Entry): void {
     this.#due.add(entry);
   }
 
-  wakeAll(entries: Iterable<Entry> = this.#waiting.keys()): void {
+  /** Wakes all that wait. News comes in gusts, so they are woken once for a whole gust. */
+  spreadNews(): void {
+    this.#hasNews = this.#waiting.size > 0;
+  }
+
+  wakeAll(entries: Iterable<Entry>): void {
     for (const entry of entries) this.#due.add(entry);
   }
 
@@ -25,7 +34,7 @@ export class Agenda {
   }
 
   hasDue(byMs: number): boolean {
-    if (this.#due.size > 0) return true;
+    if (this.#due.size > 0 || (this.#hasNews && this.#newsDueMs <= byMs)) return true;
     for (let slot = this.#passedSlot + 1; slot * HURRY_MS <= byMs; slot++) {
       if (this.#slots.has(slot)) return true;
     }
@@ -36,6 +45,11 @@ export class Agenda {
   *take(nowMs: number): Generator<Entry> {
     while ((this.#passedSlot + 1) * HURRY_MS <= nowMs)
       this.wakeAll(this.#slots.get(++this.#passedSlot) ?? []);
+    if (this.#hasNews && nowMs >= this.#newsDueMs) {
+      this.#hasNews = false;
+      this.#newsDueMs = nowMs + NEWS_GAP_MS;
+      this.wakeAll(this.#waiting.keys());
+    }
     for (const entry of this.#due) {
       this.#due.delete(entry);
       this.#stopWaiting(entry);

@@ -12,7 +12,7 @@ const INSPECTED_RATE = 7;
 /** Replies may not crowd out claims and probes. */
 const INSPECTED_REPLY_RATE = 4;
 const SHALLOW = 2;
-const BURST_DEPTH_SECONDS = 0.05;
+const BURST_DEPTH_SECONDS = 0.04;
 
 export class TokenBucket {
   readonly #perMs: number;
@@ -63,7 +63,9 @@ export class Budget {
 
 /** Work that can wait needs a full bucket, and so always leaves a token for work that cannot. */
 function demandsOf({ burstRate, restRate }: Rates, inspected: boolean): Record<Purpose, Demand[]> {
-  const burst = new TokenBucket(burstRate, Math.max(SHALLOW, burstRate * BURST_DEPTH_SECONDS));
+  // A full bucket and one second's refill together make up the cap.
+  const depth = Math.max(SHALLOW, burstRate * BURST_DEPTH_SECONDS);
+  const burst = new TokenBucket(Math.max(burstRate / 2, burstRate - depth), depth);
   const rest = new TokenBucket(restRate, SHALLOW);
   const total = new TokenBucket(INSPECTED_RATE, SHALLOW);
   const cap = (needed: number): Demand[] => (inspected ? [[total, needed]] : []);

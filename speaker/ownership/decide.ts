@@ -1,52 +1,18 @@
 // What this node should do about one address, now. Pure: it reads the machine's state and changes none.
 import { type Candidate, rankCandidates } from '../../shared/plan/rank.ts';
-import type { Directory } from './directory.ts';
-import type { Entry, Ledger } from './ledger.ts';
+import { type Decision, FOR_NEWS, REST, type View, type Wait, wait } from './decision.ts';
+import type { Entry } from './ledger.ts';
+import { lossOf } from './loss.ts';
 import type { Neighbor } from './neighbor.ts';
-import { beatIntervalMs } from './presence.ts';
 import type { Segment } from './segment.ts';
-import type { Station } from './station.ts';
-import { aheadOf, causeOfMove, isFit, type PlannedCause } from './succession.ts';
+import { causeOfMove, isFit, type PlannedCause } from './succession.ts';
+import { awaitFitness, awaitTurn, leaderOf, TURN_MS } from './turns.ts';
 
-export type TakeCause =
-  | PlannedCause
-  | 'assigned'
-  | 'resumed'
-  | 'unowned'
-  | 'owner-dead'
-  | 'owner-unreachable'
-  | 'owner-rebooted'
-  | 'speaker-dead';
-
-export type Decision =
-  | { readonly kind: 'rest' }
-  /** Until then, or until there is news of a neighbor. */
-  | { readonly kind: 'wait'; readonly untilMs: number; readonly neverHeard?: Candidate }
-  | { readonly kind: 'check'; readonly segment: Segment }
-  | { readonly kind: 'take'; readonly segment: Segment; readonly cause: TakeCause; readonly firm: boolean }
-  | { readonly kind: 'offer'; readonly to: Neighbor };
-
-export interface View {
-  readonly station: Station;
-  readonly directory: Directory;
-  readonly ledger: Ledger;
-  /** Whether a foreign host answers for the address, or may. */
-  hasStranger(entry: Entry): boolean;
-}
-
-/** How long each better candidate is given. */
-const TURN_MS = { failover: 300, unhurried: 1000, notYetSpeaking: 3000, otherSpeaker: 5000 };
 /** A check that the rate cap holds back longer than this finishes after the claim. */
 export const CHECK_DEADLINE_MS = 280;
 /** How long a claim waits for inventories that are on their way. */
 const SYNC_MS = 3000;
-const UNHEARD_OWNER_MS = 1000;
 const OFFERS_PER_SUCCESSOR = 4;
-
-const REST: Decision = { kind: 'rest' };
-const FOR_NEWS = Number.POSITIVE_INFINITY;
-
-const wait = (untilMs: number): Decision => ({ kind: 'wait', untilMs });
 
 export function decide(entry: Entry, view: View): Decision {
   const { holder, own, spec } = entry;
@@ -90,72 +56,50 @@ function aboutOurs(entry: Entry, view: View): Decision {
 }
 
 function aboutTheirs(entry: Entry, own: Candidate, segment: Segment, owner: Neighbor, view: View): Decision {
-  const { nowMs, settings } = view.station;
-  const move = { from: entry.candidate(owner.node), to: own, leader: leaderOf(entry, view) };
-  const agreed = entry.offered ? causeOfMove({ ...move, moveTo: entry.spec?.moveTo }) : undefined;
-  if (agreed !== undefined) return { kind: 'take', segment, cause: agreed, firm: true };
-
   const loss = lossOf(owner, view.station);
-  if (loss !== undefined && loss.atMs <= nowMs) {
-    const take: Decision = { kind: 'take', segment, cause: loss.cause, firm: loss.firm };
-    return (
-      awaitTurn(
-        entry,
-        own,
-        Math.max(loss.atMs, entry.changedMs, owner.peerChangedMs),
-        TURN_MS.failover,
-        view,
-      ) ?? take
-    );
+  if (loss !== undefined && loss.atMs <= view.station.nowMs) {
+    const fromMs = Math.max(loss.atMs, entry.changedMs, owner.peerChangedMs);
+    const { cause, firm } = loss;
+    return awaitTurn(entry, own, fromMs, TURN_MS.failover, view) ?? { kind: 'take', segment, cause, firm };
   }
+
+  const planned = plannedMove(entry, own, segment, owner, view);
+  if (typeof planned === 'string') return { kind: 'take', segment, cause: planned, firm: true };
+  const untilMs = Math.min(loss?.atMs ?? FOR_NEWS, planned?.untilMs ?? FOR_NEWS);
+  if (!owner.heard) return { ...wait(untilMs), neverHeard: entry.candidate(owner.node) };
+  return loss === undefined && planned === undefined ? REST : wait(untilMs);
+}
+
+/** The cause for which to take the address from its live owner now, or how long to wait for that. */
+function plannedMove(
+  entry: Entry,
+  own: Candidate,
+  segment: Segment,
+  owner: Neighbor,
+  view: View,
+): PlannedCause | Wait | undefined {
+  const move = { from: entry.candidate(owner.node), to: own, leader: leaderOf(entry, view) };
+  // Both views must agree on an offer, or two nodes could pass an address back and forth.
+  const agreed = entry.offered ? causeOfMove({ ...move, moveTo: entry.spec?.moveTo }) : undefined;
+  if (agreed !== undefined) return awaitFitness(entry, own, entry.changedMs, view) ?? agreed;
 
   // No offer comes from an owner that is cut off from the API server, has no speaker, or cannot be heard. But
   // the stale view may be ours, so we act only on what we have learnt since its claim.
-  const canOffer = owner.speaks && owner.speaker !== 'silent';
-  const cause =
-    entry.specIsNewer && !owner.departed ? causeOfMove({ ...move, moveTo: entry.moveTo }) : undefined;
+  if (!entry.specIsNewer || owner.departed || owner.detector.verdict !== 'alive') return undefined;
+  const cause = causeOfMove({ ...move, moveTo: entry.moveTo });
   const isNeeded = cause === 'owner-ineligible' || cause === 'drain';
-  let untilMs = loss?.atMs;
-  if (cause !== undefined && (isNeeded || !owner.speaks) && owner.detector.verdict === 'alive') {
-    const stableMs =
-      cause === 'preferred' ? Math.max(entry.preferredAtMs, segment.settledMs + settings.stableMs) : 0;
-    const fromMs = Math.max(stableMs, entry.changedMs + (canOffer ? TURN_MS.unhurried : 0));
-    const turn = cause === 'rebalance' ? undefined : awaitTurn(entry, own, fromMs, TURN_MS.unhurried, view);
-    if (turn?.kind !== 'wait') return { kind: 'take', segment, cause, firm: true };
-    untilMs = Math.min(untilMs ?? FOR_NEWS, turn.untilMs);
-  }
-  if (!owner.heard) return { kind: 'wait', untilMs: untilMs ?? FOR_NEWS, neverHeard: move.from };
-  return untilMs === undefined ? REST : wait(untilMs);
-}
+  if (cause === undefined || (owner.speaks && !isNeeded)) return undefined;
+  if (cause === 'rebalance') return cause;
 
-interface Loss {
-  readonly cause: TakeCause;
-  readonly atMs: number;
-  readonly firm: boolean;
-}
-
-/** When the owner forfeits its addresses if nothing changes. */
-function lossOf(owner: Neighbor, { settings }: Station): Loss | undefined {
-  const { detector, peer, via, speakerSinceMs } = owner;
-  if (!owner.heard) {
-    const atMs = speakerSinceMs + UNHEARD_OWNER_MS;
-    return owner.leaseAlive ? undefined : { cause: 'owner-dead', atMs, firm: false };
-  }
-  // What our own dead link hides from us is not lost.
-  if (!via?.link.up) return undefined;
-  if (detector.verdict === 'dead')
-    return { cause: 'owner-dead', atMs: detector.verdictMs, firm: owner.deathIsCertain };
-  if (detector.verdict === 'unreachable') {
-    // While its beats still arrive, it is this node that is not heard.
-    const atMs = Math.max(detector.verdictMs, owner.speakerHeardMs + 2 * beatIntervalMs(via));
-    return { cause: 'owner-unreachable', atMs, firm: false };
-  }
-  if (owner.speaker !== 'silent') return undefined;
-  const firm = detector.reachesKernel && detector.misses === 0;
-  if (peer.bootId !== owner.bootId) return { cause: 'owner-rebooted', atMs: speakerSinceMs, firm };
-  const isRestarting = (owner.saidRestarting || peer.restarting) && peer.nodeReady && !owner.departed;
-  const graceMs = Math.max(settings.graceMs, isRestarting ? settings.restartGraceMs : 0);
-  return { cause: 'speaker-dead', atMs: speakerSinceMs + graceMs, firm };
+  const canOffer = owner.speaks && owner.speaker !== 'silent';
+  const stableMs = Math.max(entry.preferredAtMs, segment.settledMs + view.station.settings.stableMs);
+  const fromMs = Math.max(
+    cause === 'preferred' ? stableMs : 0,
+    entry.changedMs + (canOffer ? TURN_MS.unhurried : 0),
+  );
+  return (
+    awaitFitness(entry, own, fromMs, view) ?? awaitTurn(entry, own, fromMs, TURN_MS.unhurried, view) ?? cause
+  );
 }
 
 function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View): Decision {
@@ -166,13 +110,9 @@ function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View)
 
   const elsewhere = isServedElsewhere(entry, view);
   if ((elsewhere || !inService) && view.hasStranger(entry)) return wait(FOR_NEWS);
-  const turn = awaitTurn(
-    entry,
-    own,
-    fromMs + (elsewhere ? TURN_MS.otherSpeaker : 0),
-    TURN_MS.unhurried,
-    view,
-  );
+  const turn =
+    (recordedNode === node ? undefined : awaitFitness(entry, own, fromMs, view)) ??
+    awaitTurn(entry, own, fromMs + (elsewhere ? TURN_MS.otherSpeaker : 0), TURN_MS.unhurried, view);
   if (turn !== undefined) return turn;
 
   if (check === 'none') return { kind: 'check', segment };
@@ -194,42 +134,4 @@ export function isServedElsewhere({ recordedNode }: Entry, { station, directory 
 function isCatchingUp({ neighbors }: Segment): boolean {
   for (const neighbor of neighbors) if (neighbor.awaitedDigest !== undefined && neighbor.healthy) return true;
   return false;
-}
-
-/** Undefined once every better candidate has had its turn, as in VRRP. */
-function awaitTurn(
-  entry: Entry,
-  own: Candidate,
-  fromMs: number,
-  turnMs: number,
-  view: View,
-): Decision | undefined {
-  const { directory, station } = view;
-  const isVacant = entry.holder === undefined;
-  const counts = (other: Candidate): boolean =>
-    other.node !== entry.holder?.node && directory.neighborOf(other)?.absent !== true;
-  const leader = entry.candidate(leaderOf(entry, view) ?? '');
-  const ahead = aheadOf(entry, own, {
-    favorite: entry.recordedNode ?? (leader !== undefined && isFit(leader) ? leader.node : undefined),
-    counts,
-    limit: Math.max(0, Math.floor((station.nowMs - fromMs) / turnMs)) + 2,
-  });
-
-  let untilMs = fromMs;
-  for (const other of ahead) {
-    const neighbor = directory.neighborOf(other);
-    // It may be serving on a segment that we cannot hear. Its Lease will say when it stops.
-    if (isVacant && other.running && !neighbor?.heard)
-      return { kind: 'wait', untilMs: FOR_NEWS, neverHeard: other };
-    untilMs += isVacant && other.running && !neighbor?.speaks ? TURN_MS.notYetSpeaking : turnMs;
-  }
-  // We know of our own proxy's trouble before the others do, so they may still be waiting for us.
-  if (!own.canForward && ahead.length > 0) untilMs += turnMs;
-  return station.nowMs < untilMs ? wait(untilMs) : undefined;
-}
-
-function leaderOf(entry: Entry, { ledger }: View): string | undefined {
-  if (entry.rankAddress === entry.address) return undefined;
-  const holder = ledger.get(entry.rankAddress)?.holder;
-  return holder !== undefined && entry.candidate(holder.node) !== undefined ? holder.node : undefined;
 }

@@ -1,7 +1,8 @@
 import { counted, listInWords } from '../../shared/runtime/words.ts';
 import type { L2Findings } from '../engines.ts';
 import type { Conflicts } from './conflicts.ts';
-import { isServedElsewhere, type View } from './decide.ts';
+import { isServedElsewhere } from './decide.ts';
+import type { View } from './decision.ts';
 import type { Notices } from './notices.ts';
 
 /** They all go on a Lease. */

@@ -18,7 +18,6 @@ const NEWS_PER_TICK = 1000;
 const INVENTORY_FRAMES_PER_TICK = 8;
 const MAX_PARTS = 2 ** 15;
 const PULL_GAP_MS = 150;
-const GREETING_GAP_MS = 200;
 /** After it has settled, a speaker needs this long to check and resume what it held. */
 const RESUME_MS = 400;
 /** A starting speaker asks this many times to be reminded, not once for each peer. */
@@ -84,7 +83,7 @@ export class Gossip {
         this.#beat(segment, undefined, this.#stateOf(segment));
       }
       const isNew = channel.greetedMs === NEVER || nowMs < segment.settledMs;
-      if (isNew && nowMs - channel.greetedMs >= GREETING_GAP_MS) {
+      if (isNew && nowMs - channel.greetedMs >= beatIntervalMs(segment) / 2) {
         channel.greetedMs = nowMs;
         this.#station.say(segment.name, undefined, { kind: 'hail' });
       }

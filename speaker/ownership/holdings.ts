@@ -3,7 +3,7 @@ import type { OwnershipChange } from '../engines.ts';
 import type { Agenda } from './agenda.ts';
 import type { Announcer } from './announcer.ts';
 import type { Conflicts } from './conflicts.ts';
-import type { TakeCause } from './decide.ts';
+import type { TakeCause } from './decision.ts';
 import type { Directory } from './directory.ts';
 import type { Gossip } from './gossip.ts';
 import type { Entry, Holder, Ledger } from './ledger.ts';
@@ -11,7 +11,7 @@ import type { Neighbor } from './neighbor.ts';
 import type { Segment } from './segment.ts';
 import type { Station } from './station.ts';
 import type { Watch } from './watch.ts';
-import { firmAfter, isFirm, type Weight } from './weight.ts';
+import { confirmed, isFirm, type Weight } from './weight.ts';
 
 export type ReleaseCause = 'taken-over' | 'link-down' | 'removed' | 'conflict';
 
@@ -156,7 +156,7 @@ export class Holdings {
     for (const entry of probation.entries) {
       // They are in the order of their claims.
       if (nowMs - entry.claimedMs < PROBATION_MS) return;
-      this.hold(entry, segment, firmAfter(entry.weight));
+      this.hold(entry, segment, confirmed(entry.weight));
       const change = this.#unreported.get(entry);
       if (change === undefined) continue;
       this.#report(entry, change);

@@ -8,7 +8,7 @@ import { Agenda } from './agenda.ts';
 import { Announcer } from './announcer.ts';
 import { Claims } from './claims.ts';
 import { Conflicts, type SurveyItem } from './conflicts.ts';
-import type { View } from './decide.ts';
+import type { View } from './decision.ts';
 import type { Verdict } from './detector.ts';
 import { Directory } from './directory.ts';
 import { gatherFindings } from './findings.ts';

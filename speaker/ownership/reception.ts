@@ -112,7 +112,7 @@ export class Reception {
       }
     }
     if (from.awaitedDigest === from.digest) from.awaitedDigest = undefined;
-    if (isFirst || (wasBehind && from.awaitedDigest === undefined)) agenda.wakeAll();
+    if (isFirst || (wasBehind && from.awaitedDigest === undefined)) agenda.spreadNews();
   }
 
   /** Returns whether the address is that of a gateway or of the sender's own link. */
@@ -158,7 +158,7 @@ export class Reception {
   }
 
   #hear(from: Neighbor, segment: Segment): boolean {
-    if (!from.heard) this.#parts.agenda.wakeAll();
+    if (!from.heard) this.#parts.agenda.spreadNews();
     return this.#parts.directory.noteHeard(from, segment);
   }
 }

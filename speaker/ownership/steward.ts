@@ -2,7 +2,8 @@
 import type { Ip } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import type { L2Address } from '../engines.ts';
-import { CHECK_DEADLINE_MS, decide, type View } from './decide.ts';
+import { CHECK_DEADLINE_MS, decide } from './decide.ts';
+import type { View } from './decision.ts';
 import type { Entry } from './ledger.ts';
 import type { Neighbor } from './neighbor.ts';
 import type { ReceptionParts } from './reception.ts';
@@ -13,7 +14,7 @@ import { firmAfter, provisionalAfter, UNKNOWN_WEIGHT } from './weight.ts';
 /** Bounds a tick to a few milliseconds, so that probes keep their pace while thousands of addresses move. */
 const DECISIONS_PER_TICK = 400;
 const OFFER_GAP_MS = { early: 150, late: 2000 };
-const EARLY_OFFERS = 12;
+const EARLY_OFFERS = 20;
 
 export class Steward {
   readonly #parts: ReceptionParts;
@@ -109,7 +110,7 @@ export class Steward {
   /** Something about the neighbor has changed. */
   reconsider(neighbor: Neighbor): void {
     this.#parts.agenda.wakeAll(neighbor.entries);
-    this.#parts.agenda.wakeAll();
+    this.#parts.agenda.spreadNews();
   }
 
   tick(): void {

@@ -15,8 +15,14 @@ export function isFirm(weight: Weight): boolean {
   return weight % 2 === 1;
 }
 
+/** What a provisional claim becomes when it has stood for long enough. */
+export function confirmed(provisional: Weight): Weight {
+  return provisional + 3;
+}
+
+/** A provisional claim may have been confirmed unheard, so its successor outweighs that too. */
 export function firmAfter(weight: Weight): Weight {
-  return weight + (isFirm(weight) ? 2 : 3);
+  return (isFirm(weight) ? weight : confirmed(weight)) + 2;
 }
 
 export function provisionalAfter(weight: Weight): Weight {

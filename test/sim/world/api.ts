@@ -39,7 +39,7 @@ export class Api {
 
   constructor(world: World) {
     this.#world = world;
-    this.#poll();
+    world.clock.after(0, () => this.#poll());
   }
 
   put(service: Service) {

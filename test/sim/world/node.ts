@@ -2,6 +2,7 @@ import type { Ip } from '../../../shared/net/ip.ts';
 import type { L2Findings } from '../../../speaker/engines.ts';
 import { OwnershipMachine } from '../../../speaker/ownership/machine.ts';
 import type { Packet } from '../../../speaker/ownership/packets.ts';
+import { HURRY_MS } from '../../../speaker/ownership/station.ts';
 import type { ApiView } from './api.ts';
 import { Host } from './lan.ts';
 import type { World } from './world.ts';
@@ -116,6 +117,7 @@ export class Node extends Host {
     }
     apply(machine);
     this.#flush();
+    if (this.#paceMs === HURRY_MS) return;
     const { paceMs } = machine;
     if (paceMs < this.#paceMs) this.#schedule(paceMs);
   }

@@ -1,0 +1,107 @@
+// What grows with the number of addresses and nodes, and what must not.
+import { expect, test } from 'vitest';
+import { Host } from './world/lan.ts';
+import { peakPerSecond, World } from './world/world.ts';
+
+function peakArpOver(world: World, run: () => void) {
+  for (const node of world.nodes) node.arpSentMs.length = 0;
+  run();
+  return Math.max(...world.nodes.map(({ arpSentMs }) => peakPerSecond(arpSentMs)));
+}
+
+test('10,000 addresses answer within 2 s of a cold start, survive a restart, and are quiet at rest', () => {
+  const world = new World();
+  const addresses = world.addServices(10_000);
+  const owned = () => world.nodes.reduce((sum, node) => sum + node.owned.size, 0);
+  const [first] = world.nodes;
+  const startPeak = peakArpOver(world, () => {
+    for (const node of world.nodes) node.start();
+    expect(world.timeUntil(() => owned() === addresses.length, 5000, 50)).toBeLessThan(2000);
+    world.run(40_000);
+  });
+  expect(startPeak).toBeLessThanOrEqual(1000);
+  expect(world.history).toHaveLength(addresses.length);
+  expect(
+    addresses.every((address) => world.client.nextHop(address)?.name === first.machine?.holderOf(address)),
+  ).toBe(true);
+
+  first.start();
+  expect(world.timeUntil(() => owned() === addresses.length, 5000, 50)).toBeLessThan(500);
+  world.run(10_000);
+  expect(world.moves).toEqual([]);
+
+  world.run(60_000);
+  const framesBefore = first.framesSent;
+  expect(peakArpOver(world, () => world.run(30_000))).toBeLessThan(10);
+  expect((first.framesSent - framesBefore) / 30).toBeLessThan(120);
+});
+
+test('an address that a full rate cap left unchecked is given up if another host has it', () => {
+  const world = new World({ nodes: 1 });
+  const stranger = new Host(world.lan, 'stranger', [4]);
+  const taken = world.addServices(2000)[1999];
+  stranger.answersFor = (address) => address === taken;
+  world.start(15_000);
+  expect(world.nodes[0].owned.size).toBe(1999);
+  expect(world.client.nextHop(taken)).toBeUndefined();
+  expect(world.nodes[0].findings?.conflicts).toMatchObject([{ address: taken, inService: false }]);
+});
+
+test('ARP at rest stays under 10 a second with echo blocked, speakers down and conflicts', () => {
+  const world = new World({ nodes: 8, families: [4] });
+  const addresses = world.addServices(1000);
+  for (const node of world.nodes) node.dropsEcho = true;
+  world.start(70_000);
+  new Host(world.lan, 'stranger', [4]).answersFor = (address) => addresses.includes(address);
+  for (const node of world.nodes.slice(4)) node.stop('SIGTERM');
+  world.run(3000);
+  const sent = world.nodes.map(({ arpSentMs }) => arpSentMs.length);
+  world.run(60_000);
+  const defenses = 6 * 24;
+  for (const [index, { arpSentMs }] of world.nodes.entries())
+    expect(arpSentMs.length - sent[index] - defenses).toBeLessThan(60 * 8);
+  expect(world.moves).toEqual([]);
+});
+
+test('with --arp-inspection no second holds 10 ARP packets, through a start, a flood and a failover', () => {
+  const world = new World({ settings: { arpInspection: true } });
+  const addresses = world.addServices(30);
+  const peak = peakArpOver(world, () => {
+    world.start(40_000);
+    const flood = () => {
+      world.client.send(undefined, { kind: 'ask', address: world.random.pick(addresses) });
+      world.clock.after(5, flood);
+    };
+    flood();
+    world.nodes[0].powerOff();
+    expect(world.timeUntil(() => addresses.every((address) => world.client.reaches(address)))).toBeLessThan(
+      4000,
+    );
+    world.run(10_000);
+  });
+  expect(peak).toBeLessThan(10);
+});
+
+test('250 nodes: each keeps to its probe budget, and a failover still takes under 200 ms', () => {
+  const world = new World({ nodes: 250, families: [4] });
+  const addresses = world.addServices(250);
+  world.start(2000);
+  const probes = () =>
+    world.nodes.map(({ machine }) =>
+      [...(machine?.probes.values() ?? [])].reduce((sum, { sent }) => sum + sent, 0),
+    );
+  const [probesBefore, framesBefore] = [probes(), world.nodes.map(({ framesSent }) => framesSent)];
+  world.run(1000);
+  expect(Math.max(...probes().map((count, index) => count - probesBefore[index]))).toBeLessThanOrEqual(165);
+  expect(
+    Math.max(...world.nodes.map(({ framesSent }, index) => framesSent - framesBefore[index])),
+  ).toBeLessThan(400);
+  expect(world.history).toEqual([]);
+
+  const owner = world.owner(addresses[0]);
+  const held = [...owner.owned];
+  owner.powerOff();
+  expect(world.timeUntil(() => held.every((address) => world.client.reaches(address)))).toBeLessThan(200);
+  world.run(400);
+  expect(world.moves).toHaveLength(held.length);
+}, 180_000);
