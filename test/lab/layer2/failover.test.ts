@@ -1,0 +1,308 @@
+// Failover, restarts and planned moves, with traffic through kube-proxy under both policies and in both families.
+// How long each takes is asserted in test/sim and measured by `npm run bench`.
+import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { eventually, l2Advertisement, type Node, pool, until, useLab } from '../index.ts';
+import {
+  countMoves,
+  deployDualStack,
+  notice,
+  POLICIES,
+  rangesOn,
+  recordedOwners,
+  startTraffic,
+  waitForAnswers,
+  waitForCache,
+  waitForOwner,
+  waitForProbes,
+} from './scenario.ts';
+
+const lab = useLab({ speakerFlags: ['--l2-preferred-after=1500ms'] });
+const [a, b, c] = lab.nodes;
+const { client } = lab;
+
+let run = 0;
+let local: string;
+let names: string[];
+/** Two Services in two families, all on A, with B next in line. */
+let addresses: string[];
+let traffic: Awaited<ReturnType<typeof startTraffic>>;
+
+beforeEach(async () => {
+  await lab.apply(pool('lan', rangesOn()), l2Advertisement());
+  names = POLICIES.map((policy) => `${policy.toLowerCase()}-${++run}`);
+  [local] = names;
+  addresses = (
+    await Promise.all(
+      POLICIES.map((policy, index) => deployDualStack(lab, names[index], [a, b, c], { policy })),
+    )
+  ).flat();
+  await waitForOwner(lab, addresses, a);
+  // A node that is still loading its rules would lose its place in the line.
+  await until('every node can forward', async () =>
+    (await lab.api.list('Lease')).every(
+      ({ metadata }) => !JSON.stringify(metadata.annotations ?? {}).includes(local),
+    ),
+  );
+  traffic = await startTraffic(client, addresses);
+});
+
+afterEach(async () => {
+  await lab.reset();
+  await lab.startSpeakers();
+});
+
+async function expectServedBy(owner: Node, among = lab.nodes) {
+  await waitForOwner(lab, addresses, owner, among);
+  await waitForCache(client, addresses, owner);
+  await traffic.flows();
+  for (const address of addresses.slice(0, 2)) {
+    expect(await client.http(address)).toMatchObject({
+      node: owner.name,
+      client: address.includes(':') ? client.ipv6 : client.ipv4,
+    });
+  }
+}
+
+function expectRecorded(owner: Node) {
+  return eventually('the status matches the wire', async () => {
+    for (const name of names) expect(await recordedOwners(lab, name)).toEqual([owner.name]);
+  });
+}
+
+test.each([
+  ['is cut off silently while its Node stays Ready', () => a.cut('link')],
+  ['loses carrier', () => a.link.dropCarrier()],
+])('the owner %s, and returns: exactly one move', async (_, fail) => {
+  const moves = await countMoves(lab.nodes);
+  const timed = await b.speaker.metric('hailer_l2_takeover_seconds_count');
+  await fail();
+  await expectServedBy(b, [b, c]);
+  await a.restore();
+  await waitForOwner(lab, addresses, b);
+  await waitForAnswers(client, addresses, b);
+  await expectServedBy(b);
+  await expectRecorded(b);
+  expect(await moves()).toBe(addresses.length);
+  expect(await b.speaker.metric('hailer_l2_takeover_seconds_count')).toBeGreaterThan(timed);
+  expect(await b.speaker.metric('hailer_l2_addresses', { node: b.name })).toBe(addresses.length);
+  await eventually('the move has one Event', async () => {
+    const events = (await lab.api.events('Service', local)).filter(({ message }) =>
+      message.includes('took over'),
+    );
+    expect(events).toMatchObject([{ message: expect.stringMatching(/"node2".*from node1/) }]);
+  });
+});
+
+test.each(['SIGTERM', 'SIGKILL'] as const)(
+  'every speaker is restarted in turn by %s: nothing moves or breaks',
+  async (signal) => {
+    const announcements = await client.capture('arp[14:4] = arp[24:4]');
+    for (const node of [a, b, c]) {
+      await node.speaker.stop(signal);
+      if (node === a) {
+        await waitForAnswers(client, addresses, a);
+        await client.flushNeighbours();
+        await traffic.flows();
+      }
+      await node.speaker.start();
+      await waitForOwner(lab, addresses, a);
+      await waitForProbes(node === a ? b : node, a, 50);
+    }
+    await traffic.expectUnharmed();
+    await expectRecorded(a);
+    expect((await announcements.stop()).filter(({ sourceMac }) => sourceMac !== a.mac)).toEqual([]);
+  },
+);
+
+test('a frozen speaker loses nothing, and a standby answers for it without using its MAC as the source', async () => {
+  const moves = await countMoves([b, c]);
+  await a.speaker.freeze();
+  const replies = await client.capture('arp[6:2] = 2');
+  await waitForAnswers(client, addresses, a);
+  await client.flushNeighbours();
+  await waitForProbes(b, a, 50);
+  expect(
+    new Set(
+      replies.packets(new RegExp(`Reply ${addresses[0]} is-at ${a.mac}`)).map(({ sourceMac }) => sourceMac),
+    ),
+  ).toEqual(new Set([b.mac]));
+  await a.speaker.thaw();
+  await waitForProbes(b, a, 50);
+  await traffic.expectUnharmed();
+  expect(await moves()).toBe(0);
+  await replies.stop();
+});
+
+test('a speaker stays dead on a healthy node: takeover after the grace, with no loss', async () => {
+  const moves = await countMoves([b], { cause: 'speaker-dead' });
+  await a.speaker.stop('SIGKILL');
+  await expectServedBy(b);
+  await traffic.expectNoLoss();
+  expect(await moves()).toBe(addresses.length);
+});
+
+const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+test.each([
+  ['is drained', 'drain', (on: boolean) => a.annotate({ 'hailer.dev/drain': on ? 'true' : null })],
+  ['is excluded', 'owner-ineligible', (on: boolean) => a.label({ [EXCLUDE]: on ? '' : null })],
+])('the owner %s: no datagram is lost, and it gets nothing back', async (_, cause, set) => {
+  const moves = await countMoves(lab.nodes, { cause });
+  onTestFinished(() => set(false));
+  await set(true);
+  await expectServedBy(b);
+  await traffic.expectNoLoss();
+  await set(false);
+  await waitForProbes(a, b, 25);
+  await expectRecorded(b);
+  expect(await moves()).toBe(addresses.length);
+});
+
+test('the Local pod leaves: the old owner answers until it hears the new one', async () => {
+  const pair = addresses.slice(0, 2);
+  const fault = await lab.lan.block([b, c], [a]);
+  await lab.placePods(local, [b, c]);
+  await waitForOwner(lab, pair, b, [b, c]);
+  await waitForOwner(lab, pair, a, [a]);
+  await fault.heal();
+  await waitForOwner(lab, pair, b);
+  await waitForCache(client, pair, b);
+});
+
+test('draining the only candidate keeps the address up, and says so', async () => {
+  onTestFinished(() => a.annotate({ 'hailer.dev/drain': null }));
+  await lab.apply(
+    l2Advertisement('l2', { nodeSelectors: [{ matchLabels: { 'kubernetes.io/hostname': a.name } }] }),
+  );
+  await until(
+    'only A is selected',
+    async () => !(await lab.hailer(['explain', local])).stdout.includes('standby'),
+  );
+  await a.annotate({ 'hailer.dev/drain': 'true' });
+  await eventually('the condition says so', async () =>
+    expect(await lab.condition(local, 'Announced')).toMatchObject({
+      status: 'True',
+      message: expect.stringMatching(/drain/i),
+    }),
+  );
+  await traffic.expectUnharmed();
+  await waitForOwner(lab, addresses, a);
+});
+
+test('the owner and the first standby die together', async () => {
+  await lab.placePods(names[1], [c]);
+  await lab.network.cut([a.link, b.link]);
+  await expectServedBy(c, [c]);
+  await lab.heal();
+  await expectServedBy(c);
+  await expectRecorded(c);
+});
+
+test('an isolated node takes nothing', async () => {
+  const moves = await countMoves(lab.nodes);
+  const announced = await b.capture(`arp and ether src ${b.mac}`);
+  await b.cut('link');
+  await announced.waitFor(1, new RegExp(`tell ${addresses[0]}`));
+  await b.restore();
+  await waitForAnswers(client, addresses, a);
+  await expectServedBy(a);
+  await expectRecorded(a);
+  expect(await moves()).toBe(0);
+  await announced.stop();
+});
+
+test("a partition heals: one owner, and both sides' caches point at it", async () => {
+  await Promise.all(addresses.map((address) => until('the router forwards', () => lab.remote.http(address))));
+  const fault = await lab.lan.partition([a, client], [b, c, lab.router]);
+  await waitForOwner(lab, addresses, b, [b, c]);
+  await waitForCache(lab.router, addresses, b);
+  await waitForCache(client, addresses, a);
+  await fault.heal();
+  await expectServedBy(b);
+  await waitForCache(lab.router, addresses, b);
+  await expectRecorded(b);
+});
+
+test('a fault between the owner and one standby alone moves nothing', async () => {
+  const moves = await countMoves(lab.nodes);
+  await lab.lan.partition([a], [b]);
+  await waitForProbes(c, a, 100);
+  await traffic.expectUnharmed();
+  expect(await moves()).toBe(0);
+});
+
+test('5% loss each way moves nothing, and a real failure during it is still seen', async () => {
+  const moves = await countMoves(lab.nodes);
+  const lost = await b.speaker.metric('hailer_l2_probes_lost_total', { peer: a.name });
+  await lab.lan.lose(5);
+  await waitForProbes(b, a, 200);
+  expect(await moves()).toBe(0);
+  expect(await b.speaker.metric('hailer_l2_probes_lost_total', { peer: a.name })).toBeGreaterThan(lost);
+  await a.cut('link');
+  await waitForOwner(lab, addresses, b, [b, c]);
+  await waitForCache(client, addresses, b);
+});
+
+test('all links are cut and restored twenty times: recovery each time, and the status matches the wire', async () => {
+  for (let round = 0; round < 20; round++) {
+    await lab.network.cut(lab.nodes.map(({ link }) => link));
+    // Some cuts last until every node has given the others up.
+    await traffic.send(round % 7 === 6 ? 150 : 3 * (round % 7));
+    await lab.heal();
+    await traffic.flows();
+  }
+  const owner = await lab.owner(addresses[0]);
+  await waitForOwner(lab, addresses.slice(0, 2), owner);
+  await waitForCache(client, addresses.slice(0, 2), owner);
+  await eventually('the status matches', async () =>
+    expect(await recordedOwners(lab, local)).toEqual([owner.name]),
+  );
+});
+
+test('a preferred node that flaps is held out until it is stable', async () => {
+  const preference = { matchLabels: { 'kubernetes.io/hostname': a.name } };
+  await lab.apply(l2Advertisement('l2', { preferredNodeSelectors: [{ weight: 50, preference }] }));
+  const moves = await countMoves([a]);
+  for (let flap = 0; flap < 3; flap++) {
+    await a.cut('link');
+    await waitForOwner(lab, addresses, b, [b, c]);
+    await waitForProbes(c, b, 70);
+    await a.restore();
+    await waitForOwner(lab, addresses, b);
+  }
+  expect(await moves()).toBe(0);
+  await expectServedBy(a);
+  expect(await moves()).toBe(addresses.length);
+});
+
+test('a host firewall begins to drop echo: no move, a notice, and failover still works', async () => {
+  const moves = await countMoves(lab.nodes);
+  onTestFinished(() => a.nft('delete table inet firewall'));
+  await a.nft(`table inet firewall {
+    chain input {
+      type filter hook input priority 0
+      icmp type echo-request drop
+      icmpv6 type echo-request drop
+    }
+  }`);
+  expect(await notice(lab, b, 'EchoBlocked')).toContain(a.name);
+  await traffic.expectUnharmed();
+  expect(await moves()).toBe(0);
+  await a.cut('link');
+  await expectServedBy(b, [b, c]);
+});
+
+test('the API server is down: no loss, and the owner still fails over', async () => {
+  await lab.controlPlane.stopApiServer();
+  try {
+    await waitForProbes(b, a, 100);
+    await traffic.expectUnharmed();
+    await a.cut('link');
+    await expectServedBy(b, [b, c]);
+    await a.restore();
+    await expectServedBy(b);
+  } finally {
+    await lab.controlPlane.startApiServer();
+  }
+  await expectRecorded(b);
+});

@@ -1,0 +1,177 @@
+// Networks that are not one flat bridge. Each test has segments of its own.
+import { afterEach, expect, onTestFinished, test } from 'vitest';
+import {
+  type Host,
+  type Link,
+  l2Advertisement,
+  type Node,
+  pool,
+  type Segment,
+  service,
+  useLab,
+} from '../index.ts';
+import {
+  addressesRanking,
+  countMoves,
+  deployDualStack,
+  notice,
+  rangesOn,
+  startTraffic,
+  waitForAnswers,
+  waitForCache,
+  waitForOwner,
+  waitForProbes,
+} from './scenario.ts';
+
+const lab = useLab();
+const [a, b, c] = lab.nodes;
+const { client } = lab;
+
+afterEach(() => lab.reset());
+
+type OptionsOf = (host: Host) => Parameters<Host['addLink']>[1];
+
+/** A new segment for the client and these nodes. Its links are called as it is. */
+async function plugIn(name: string, nodes: readonly Node[] = lab.nodes, optionsOf: OptionsOf = () => ({})) {
+  const segment = await lab.addSegment(name);
+  const links = new Map<Host, Link>([[client, await client.addLink(segment, { name })]]);
+  for (const node of nodes) links.set(node, await node.addLink(segment, { name, ...optionsOf(node) }));
+  return { segment, linkOf: (host: Host) => links.get(host) as Link };
+}
+
+async function serve(segment: Segment, ranking: readonly Node[], advertisement = {}) {
+  const { name, number } = segment;
+  await lab.apply(
+    pool(name, rangesOn(number)),
+    l2Advertisement(name, { ipAddressPools: [name], ...advertisement }),
+  );
+  const addresses = await deployDualStack(lab, name, ranking, { policy: 'Local', segment: number });
+  await waitForOwner(lab, addresses, ranking[0]);
+  return { addresses, traffic: await startTraffic(client, addresses) };
+}
+
+/** Nothing moves by itself; cutting A's link moves the addresses to one other node, where they stay. */
+async function expectFailover({ addresses, traffic }: Awaited<ReturnType<typeof serve>>, link: Link) {
+  const moves = await countMoves(lab.nodes);
+  await waitForProbes(b, a, 40);
+  await traffic.expectUnharmed();
+  expect(await moves()).toBe(0);
+  await link.cut();
+  await waitForOwner(lab, addresses, b, [b, c]);
+  await waitForCache(client, addresses, b);
+  await traffic.flows();
+  await link.restore();
+  await waitForOwner(lab, addresses, b);
+  await waitForCache(client, addresses, b);
+}
+
+test('two segments whose links share a MAC: a fault on one moves only its own addresses', async () => {
+  const sharedMac: OptionsOf = ({ mac }) => ({ mac });
+  const [red, blue] = [await plugIn('red', lab.nodes, sharedMac), await plugIn('blue', lab.nodes, sharedMac)];
+  const [onRed, onBlue] = await Promise.all([serve(red.segment, [a, b, c]), serve(blue.segment, [a, b, c])]);
+  await expectFailover(onRed, red.linkOf(a));
+  await waitForOwner(lab, onBlue.addresses, a);
+  await onBlue.traffic.expectUnharmed();
+});
+
+test('multi-homed nodes with strict rp_filter are judged on the announcing link, though another leads to the same segment', async () => {
+  const { segment, linkOf } = await plugIn('homed');
+  for (const node of lab.nodes) {
+    await node.addLink(segment, { name: 'spare', addresses: [`10.250.0.${node.number}/24`] });
+    node.sysctl({ 'net.ipv4.conf.all.rp_filter': 1, 'net.ipv4.conf.all.arp_ignore': 1 });
+    onTestFinished(() =>
+      node.sysctl({ 'net.ipv4.conf.all.rp_filter': 0, 'net.ipv4.conf.all.arp_ignore': 0 }),
+    );
+  }
+  await expectFailover(await serve(segment, [a, b, c], { interfaces: ['homed'] }), linkOf(a));
+});
+
+test('a node whose NIC is in a Linux bridge', async () => {
+  const { segment, linkOf } = await plugIn('bridged', lab.nodes, () => ({ addresses: [] }));
+  for (const node of lab.nodes) {
+    await node.ip(
+      `link add name br0 address ${linkOf(node).mac} up type bridge`,
+      'link set bridged master br0',
+      `address add 10.${segment.number}.0.${node.number}/16 dev br0`,
+      `address add fd00:${segment.number}::${node.number}/64 dev br0 nodad`,
+    );
+  }
+  const served = await serve(segment, [a, b, c]);
+  await waitForAnswers(client, served.addresses, a, linkOf(client));
+  await expectFailover(served, linkOf(a));
+});
+
+test('a link with no address but its link-local one', async () => {
+  const { segment, linkOf } = await plugIn('bare', lab.nodes, () => ({ addresses: [] }));
+  for (const node of lab.nodes)
+    await node.ip(`route add ${segment.subnet4} dev bare`, `route add ${segment.subnet6} dev bare`);
+  await expectFailover(await serve(segment, [a, b, c], { interfaces: ['bare'] }), linkOf(a));
+});
+
+test('a switch that filters source MACs passes answers for a silent owner, and failover works', async () => {
+  const { segment, linkOf } = await plugIn('strict');
+  await lab.network.drop(
+    ...lab.nodes.map(linkOf).map(({ port, mac }) => `iifname "${port}" ether saddr != ${mac}`),
+  );
+  const served = await serve(segment, [a, b, c]);
+  await a.speaker.freeze();
+  await waitForAnswers(client, served.addresses, a, linkOf(client)).finally(() => a.speaker.thaw());
+  await expectFailover(served, linkOf(a));
+});
+
+test('a switch that suppresses ARP, and so answers for a dead node', async () => {
+  const { segment, linkOf } = await plugIn('evpn');
+  const { port, mac, ipv4, ipv6 } = linkOf(a);
+  lab.switch.sysctl({ 'net.ipv6.conf.evpn.disable_ipv6': 0 });
+  await lab.switch.ip(
+    ...[ipv4, ipv6].map((address) => `neighbour add ${address} lladdr ${mac} dev evpn nud permanent`),
+  );
+  await lab.switch.run(['bridge', 'link', 'set', 'dev', port, 'neigh_suppress', 'on']);
+  const served = await serve(segment, [a, b, c]);
+  await waitForProbes(b, a, 10);
+  await lab.network.drop(`iifname "${port}"`, `oifname "${port}"`);
+  await waitForOwner(lab, served.addresses, b, [b, c]);
+  await served.traffic.flows();
+  expect(await client.whoAnswers(ipv4, linkOf(client))).toEqual([a.name]);
+  await lab.heal();
+  await waitForOwner(lab, served.addresses, b);
+});
+
+test("a switch that drops the speakers' own frames: ARP and NDP alone settle ownership", async () => {
+  await lab.network.drop('iifname "iponly-*" ether type 0x88b5');
+  const { segment, linkOf } = await plugIn('iponly');
+  const served = await serve(segment, [a, b, c]);
+  expect(await notice(lab, b, 'HeartbeatsBlocked')).toContain(a.name);
+  await expectFailover(served, linkOf(a));
+});
+
+test('nodes that never heard each other get a warning, not a takeover', async () => {
+  const here = await plugIn('split', [a, b]);
+  await c.addLink(await lab.addSegment('apart'), {
+    name: 'split',
+    addresses: [`10.${here.segment.number}.0.13/16`, `fd00:${here.segment.number}::13/64`],
+  });
+  const { addresses, traffic } = await serve(here.segment, [a, c, b]);
+  expect(await notice(lab, c, 'PeerNeverHeard')).toContain(a.name);
+  await waitForOwner(lab, addresses, a);
+  await traffic.expectUnharmed();
+});
+
+test('the owner dies and returns, and a node that ranks first joins: exactly one move', async () => {
+  await lab.apply(pool('lan', rangesOn()), l2Advertisement());
+  const ranking = [{ name: 'node4' } as Node, a, b, c];
+  const addresses = await lab.deploy(
+    service('sticky', { families: ['IPv4', 'IPv6'], addresses: addressesRanking(ranking) }),
+    [c],
+  );
+  await waitForOwner(lab, addresses, a);
+  await waitForProbes(b, a, 10);
+  const moves = await countMoves([a, b, c]);
+  await a.cut();
+  await waitForOwner(lab, addresses, b, [b, c]);
+  await a.restore();
+  const newcomer = await lab.addNode();
+  await waitForProbes(newcomer, b, 100);
+  await waitForOwner(lab, addresses, b);
+  expect(await moves()).toBe(addresses.length);
+});
