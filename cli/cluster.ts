@@ -2,7 +2,14 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_NAMESPACE, SPEAKER_LEASE_PREFIX } from '../shared/api/names.ts';
 import type { NodeView } from '../shared/api/node.ts';
-import { LEASES, NAMESPACES, type Resource } from '../shared/api/resources.ts';
+import {
+  BGP_STATUSES,
+  CONFIG_RESOURCES,
+  L2_STATUSES,
+  LEASES,
+  NAMESPACES,
+  type Resource,
+} from '../shared/api/resources.ts';
 import type { RawLease } from '../shared/api/speaker-lease.ts';
 import { type ApiError, KubeClient } from '../shared/kube/client.ts';
 import { findCredentials } from '../shared/kube/credentials.ts';
@@ -45,6 +52,8 @@ export interface Reading {
   readonly store: ClusterStore;
   readonly gaps: readonly Gap[];
 }
+
+const OWN_KINDS = [...CONFIG_RESOURCES, L2_STATUSES, BGP_STATUSES].map(({ plural }) => plural);
 
 export function namespaceName(text: string): string {
   if (/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) return text;
@@ -124,6 +133,10 @@ export async function readAnnouncements(session: Session): Promise<ClusterStore>
   const { store, gaps } = await readCluster(session);
   const needed = gaps.filter(({ resource }) => resource !== NAMESPACES.plural);
   if (needed.length > 0) throw new SetupError(`Cannot tell what is announced. ${describeGaps(needed)}`);
+  if (store.speakers.size === 0)
+    throw new SetupError(
+      `No speaker has a Lease in namespace ${session.hailer.namespace}. Check that Hailer runs, or pass --hailer-namespace.`,
+    );
   return store;
 }
 
@@ -152,8 +165,13 @@ export function wasRead(gaps: readonly Gap[], ...resources: readonly Resource[])
 }
 
 export function describeGaps(gaps: readonly Gap[]): string {
+  // Hailer's own kinds are granted and installed together.
+  const nameOf = ({ resource }: Gap): string =>
+    OWN_KINDS.every((own) => gaps.some((gap) => gap.resource === own)) && OWN_KINDS.includes(resource)
+      ? 'the metallb.io kinds'
+      : resource;
   const names = (keep: (gap: Gap) => boolean): string =>
-    listInWords([...new Set(gaps.filter(keep).map(({ resource }) => resource))].sort(), 20);
+    listInWords([...new Set(gaps.filter(keep).map(nameOf))].sort(), 20);
   const forbidden = names(({ cause, onlyIn }) => cause === 'Forbidden' && !onlyIn);
   const narrowed = names(({ onlyIn }) => onlyIn !== null);
   const absent = names(({ cause }) => cause === 'NotInstalled');

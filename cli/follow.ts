@@ -1,4 +1,5 @@
 // Waiting for a cluster to do something, in a way that Ctrl-C can end.
+import { once } from 'node:events';
 import { SetupError } from '../shared/runtime/errors.ts';
 import { sleep } from '../shared/runtime/sleep.ts';
 import { printAside } from './output/terminal.ts';
@@ -45,6 +46,7 @@ export async function follow<State>(
   watch: Watch<State>,
 ): Promise<{ state: State; ending: Ending }> {
   let state = first;
+  const interrupted = once(watch.signal, 'abort');
   let said = '';
   let trouble: string | undefined;
   for (let pauseMs = SHORTEST_PAUSE_MS; ; ) {
@@ -58,7 +60,7 @@ export async function follow<State>(
     if (watch.signal.aborted) continue;
     const startedMs = performance.now();
     try {
-      state = await watch.look();
+      state = await Promise.race([watch.look(), interrupted.then(() => state)]);
       trouble = undefined;
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;

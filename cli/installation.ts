@@ -1,8 +1,14 @@
 // Finds where and how Hailer is installed, so that nobody has to say it.
 import type { V1Pod } from '@kubernetes/client-node';
-import { CONTROLLER_LEASE, DEFAULT_NAMESPACE, SPEAKER_LEASE_LABEL } from '../shared/api/names.ts';
+import {
+  ALLOCATED_CONDITION,
+  CONTROLLER_LEASE,
+  DEFAULT_NAMESPACE,
+  SPEAKER_LEASE_LABEL,
+} from '../shared/api/names.ts';
 import type { KubeObject, Wire } from '../shared/api/objects.ts';
-import { LEASES, PODS } from '../shared/api/resources.ts';
+import { LEASES, PODS, SERVICES } from '../shared/api/resources.ts';
+import type { RawService } from '../shared/api/service.ts';
 import type { KubeClient, Target } from '../shared/kube/client.ts';
 import { describeApiError } from '../shared/kube/trouble.ts';
 import { SetupError } from '../shared/runtime/errors.ts';
@@ -18,6 +24,7 @@ export interface Installation {
 }
 
 export interface Wanted {
+  readonly namespace?: string;
   readonly hailerNamespace?: string;
   readonly lbClass?: string;
 }
@@ -62,25 +69,43 @@ export function chooseInstallation(
   return { namespace, lbClass: (wanted.lbClass ?? (own[0] && classOf(own[0]))) || undefined, pods: own };
 }
 
+/** Without a pod to read the flag from: the one class of the Services on which a controller has set its condition. */
+export function classOfServed(services: readonly RawService[]): string | undefined {
+  const served = services.filter(({ status }) =>
+    status?.conditions?.some(({ type }) => type === ALLOCATED_CONDITION),
+  );
+  const classes = new Set(served.map(({ spec }) => spec?.loadBalancerClass));
+  return classes.size === 1 ? [...classes][0] : undefined;
+}
+
 /** The first requests of every command. They throw a SetupError when there is no cluster to talk to. */
 export async function findInstallation(client: KubeClient, wanted: Wanted): Promise<Installation> {
   const namespace = wanted.hailerNamespace;
-  const list = async <Raw extends KubeObject>(target: Target): Promise<Raw[]> => {
+  const list = async <Raw extends KubeObject>(
+    target: Target,
+    fallback = DEFAULT_NAMESPACE,
+  ): Promise<Raw[]> => {
     const items: Raw[] = [];
     const result = await client.list<Raw>(target, (item) => items.push(item));
     if (result.ok) return items;
     if (result.error.status !== 403)
       throw new SetupError(describeApiError(client.server, target.resource, result.error));
-    return target.namespace ? [] : list({ ...target, namespace: DEFAULT_NAMESPACE });
+    return target.namespace ? [] : list({ ...target, namespace: fallback });
   };
   const [pods, ...leases] = await Promise.all([
     list<RawPod>({ resource: PODS, namespace, labelSelector: DAEMON_PODS }),
     list({ resource: LEASES, namespace, fieldSelector: `metadata.name=${CONTROLLER_LEASE}` }),
     list({ resource: LEASES, namespace, labelSelector: SPEAKER_LEASE_LABEL }),
   ]);
-  return chooseInstallation(
+  const found = chooseInstallation(
     wanted,
     pods,
     leases.flat().map(({ metadata }) => metadata.namespace ?? ''),
   );
+  if (found.pods.length > 0 || wanted.lbClass !== undefined) return found;
+  const services = await list<RawService>(
+    { resource: SERVICES },
+    wanted.namespace ?? client.namespace ?? 'default',
+  );
+  return { ...found, lbClass: classOfServed(services) };
 }

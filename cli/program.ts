@@ -44,13 +44,14 @@ function buildProgram(): Command {
     .description('A load balancer for Kubernetes clusters that have no cloud one.')
     .version(VERSION, '--version', 'print the version')
     .helpOption('-h, --help', 'print this help')
-    .helpCommand('help [command]', 'print the help of a command')
+
     .configureHelp({ helpWidth: WIDTH })
     .configureOutput({ outputError: printError })
     .exitOverride();
   for (const [heading, adders] of Object.entries(COMMANDS)) {
     for (const add of adders) add(program.commandsGroup(heading));
   }
+  program.commandsGroup('Other:').helpCommand('help [command]', 'print the help of a command');
   return withExamples(program, {
     status: 'What is announced from where, and what is wrong',
     'explain svc/web -n shop': 'The path of a packet to one Service, or why there is none',

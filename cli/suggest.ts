@@ -1,7 +1,7 @@
 import type { Resource } from '../shared/api/resources.ts';
 import type { ClusterFlags } from './cluster.ts';
 import { PROGRAM } from './command.ts';
-import { shellCommand, shellJson } from './output/shell.ts';
+import { shellAppend, shellCommand, shellJson } from './output/shell.ts';
 
 export interface Subject {
   readonly kind: string;
@@ -46,9 +46,12 @@ export class Suggest {
     );
   }
 
-  /** RFC 6902. */
-  patch(subject: Subject, operations: readonly object[]): string {
-    return `${this.on('patch', subject, '--type=json', '-p')} \\\n  ${shellJson(operations)}`;
+  /** A list of operations is a JSON patch; an object is merged. */
+  patch(subject: Subject, patch: object): string {
+    return shellAppend(
+      this.on('patch', subject, ...(Array.isArray(patch) ? ['--type=json'] : []), '-p'),
+      shellJson(patch),
+    );
   }
 
   create({ apiVersion, kind }: Resource, namespace: string, name: string, spec: unknown): string {

@@ -32,18 +32,13 @@ export function clientIpReport(result: TrialResult): ClientIpReport {
   return { preserved: reasons.includes('ClientAddressRewritten') ? false : proven || null, ...result };
 }
 
-function attemptRow({ via, target, outcome, sentFrom, seen, detail }: Attempt): Span[] {
-  const result = {
-    preserved: green('preserved'),
-    rewritten: red(`rewritten to ${detail}`),
-    unreachable: red('unreachable'),
-  };
+function attemptRow({ via, target, outcome, sentFrom, seen }: Attempt): Span[] {
   return [
     via === 'external' ? 'External address' : 'NodePort',
     target,
     sentFrom ?? dim('-'),
     seen ?? dim('-'),
-    result[outcome],
+    (outcome === 'preserved' ? green : red)(outcome),
   ];
 }
 

@@ -72,6 +72,8 @@ export class Trial {
     );
     if (this.#signal.aborted) return NO_RESULT;
 
+    if (performance.now() >= this.#deadlineMs) return { ...NO_RESULT, findings: this.#faultsIn(allocated) };
+
     const nodes = node ? [node] : announcingNodesFor(allocated.store, this.#assessmentIn(allocated).service);
     const created = await this.#call(PODS, (target) =>
       temporaries.create<RawPod>(target, echoPod(service, { image, nodes, hailer, timeoutMs })),
@@ -102,13 +104,20 @@ export class Trial {
       ...(host && nodePort ? [this.#attempt(situation, 'nodePort', host, nodePort)] : []),
     ]);
     if (this.#signal.aborted) return NO_RESULT;
-    // Commands that name the temporary Service would be of no use once it is gone.
-    const faults = faultFindings(situation, assessment).map((fault) => ({
+    return {
+      node,
+      attempts,
+      findings: [...this.#faultsIn(situation), ...judgeAttempts(situation, attempts, node)],
+    };
+  }
+
+  /** Advice that names the temporary Service would be of no use once it is gone. */
+  #faultsIn(situation: Situation): Finding[] {
+    return faultFindings(situation, this.#assessmentIn(situation)).map((fault) => ({
       ...fault,
       commands: fault.commands.filter((command) => !command.includes(this.#name)),
       fix: fault.reason === 'NoAutoAssignPool' ? 'Name a pool with --pool.' : fault.fix,
     }));
-    return { node, attempts, findings: [...faults, ...judgeAttempts(situation, attempts, node)] };
   }
 
   async #attempt(situation: Situation, via: Attempt['via'], address: Ip, port: number): Promise<Attempt> {

@@ -14,13 +14,15 @@ export interface Attempt {
   /** `ADDRESS:PORT`. */
   readonly target: string;
   readonly outcome: 'preserved' | 'rewritten' | 'unreachable';
-  readonly sentFrom: string | null;
-  readonly seen: string | null;
+  readonly sentFrom: Ip | null;
+  readonly seen: Ip | null;
   /** Whose address a rewritten one is, or why there was no answer. */
   readonly detail: string | null;
   /** The node to which a rewritten address belongs. */
   readonly node: string | null;
 }
+
+const GATEWAY = "the nodes' default gateway";
 
 interface Holder {
   readonly node: string | null;
@@ -42,7 +44,7 @@ export function holderOf({ store, nodes }: Facts, address: Ip): Holder {
     if (range) return { node: name, detail: `${name}'s address in its pod range ${range}` };
   }
   const isGateway = links.some(({ link }) => link.gateways.includes(address));
-  return { node: null, detail: isGateway ? "the nodes' default gateway" : 'an address that no node reports' };
+  return { node: null, detail: isGateway ? GATEWAY : 'an address that no node reports' };
 }
 
 export function attemptOf(
@@ -100,7 +102,7 @@ function rewritten(situation: Situation, group: readonly [Attempt, ...Attempt[]]
   const subject = nodeSubject(node ?? podNode);
   const evidence = [`Through ${listInWords(group.map(wayOf))}, sent from ${sentFrom}.`];
   const cni = masquerades(situation).find(({ severity }) => severity !== 'note');
-  if (detail === "the nodes' default gateway" && !cni) {
+  if (detail === GATEWAY && !cni) {
     const message = `The pod saw ${seen}, ${detail}. That router masquerades the traffic before it reaches the cluster.`;
     return finding({
       severity: 'error',
@@ -132,9 +134,7 @@ export function judgeAttempts(
   attempts: readonly Attempt[],
   podNode: string,
 ): Finding[] {
-  const inside = attempts
-    .map(({ sentFrom }) => sentFrom && holderOf(situation, sentFrom as Ip).node)
-    .find(Boolean);
+  const inside = attempts.map(({ sentFrom }) => sentFrom && holderOf(situation, sentFrom).node).find(Boolean);
   if (inside) {
     return [
       finding({

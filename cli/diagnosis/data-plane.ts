@@ -5,7 +5,7 @@ import { DAEMON_SETS, SYSTEM_NAMESPACE } from '../facts/gather.ts';
 import { running, variableOf } from '../facts/workloads.ts';
 import { type Finding, finding, nameOf, nodeSubject } from './finding.ts';
 import { kubeProxySettings, proxyReplacement } from './kube-proxy.ts';
-import { announcersOf, type Situation, servicesAnnouncedFrom, servicesWhere } from './situation.ts';
+import { type Situation, servicesAnnouncedFrom, servicesWhere } from './situation.ts';
 
 function missingProxies(situation: Situation): Finding[] {
   const { store, suggest, gaps } = situation;
@@ -13,7 +13,7 @@ function missingProxies(situation: Situation): Finding[] {
   const healthy = speakers
     .filter(({ report }) => report.forwarding.proxy === 'healthy')
     .map(({ node }) => node);
-  const announcing = new Set(situation.assessments.flatMap(announcersOf));
+  const announcing = new Set(situation.assessments.flatMap(({ announcers }) => announcers));
   // A closed port is normal under an eBPF data plane, which shows as a DaemonSet and closes it on every node.
   const closedIsNormal =
     healthy.length === 0 && (proxyReplacement(situation) !== undefined || !wasRead(gaps, DAEMON_SETS));
@@ -35,7 +35,7 @@ function missingProxies(situation: Situation): Finding[] {
       evidence: [
         absent
           ? "Nothing listens on kube-proxy's health port there."
-          : "kube-proxy's health port reports a fault there.",
+          : "kube-proxy's health port there reports a fault, or has stopped answering.",
         healthy.length > 0
           ? `The proxy is healthy on ${listInWords(healthy.sort())}.`
           : 'No node has a healthy kube-proxy.',

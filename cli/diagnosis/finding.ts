@@ -45,8 +45,11 @@ export function nameOf({ kind, namespace, name }: Subject): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
-const INSTRUCTION =
-  /(?<=[.?]) (?=(?:Add|Allow|Change|Check|Correct|Create|Delete|Did you mean|Enable|Give|If|Keep|Label|Lower|Make|Move|Name|Open|Put|Raise|Remove|Rename|Repair|Request|Restore|Run|See|Set|Shrink|Take|Turn|Under|Use|Widen|Write)\b)/;
+const INSTRUCTION_WORDS =
+  'Add Allow Bring Change Check Configure Correct Create Define Delete Did Enable Give If Keep Label Leave Let Lower Make ' +
+  'Merge Move Name Put Raise Remove Rename Repair Request Restore Run See Set Shorten Shrink Start Take Turn Under Use ' +
+  'Widen With Write';
+const INSTRUCTION = new RegExp(`(?<=[.?]) (?=(?:${INSTRUCTION_WORDS.replaceAll(' ', '|')}) )`);
 
 /** The daemons' messages give the cause, then what to do. This parts them at the first instruction. */
 export function causeAndFix(text: string, otherwise: string): { message: string; fix: string } {

@@ -81,7 +81,7 @@ function unadvertised(situation: Situation, pool: Pool): PoolIssue[] {
 
 function nearlyFull(situation: Situation, pool: Pool): PoolIssue[] {
   if (!wasRead(situation.gaps, SERVICES)) return [];
-  // A pool of one address, or one that is only drawn on by name, is often meant to be full.
+  // A pool of one address is meant to be full, and one that is only drawn on by name may be.
   return useOf(situation, pool)
     .filter(({ used, size }) => size > 1n && BigInt(used) * 100n >= size * NEARLY_FULL_PERCENT)
     .map(({ family, used, size }) => ({

@@ -48,7 +48,7 @@ export function createPool({ suggest, hailer }: Situation): string {
   });
 }
 
-/** Creates a misplaced object anew in Hailer's namespace, and deletes the old one. */
+/** Creates a misplaced object anew in Hailer's namespace, and only then deletes the old one. */
 export function moveObject({ store, suggest, hailer }: Situation, subject: Subject): string[] {
   const object = store.configObjects.find(
     ({ kind, namespace, name }) =>
@@ -58,8 +58,7 @@ export function moveObject({ store, suggest, hailer }: Situation, subject: Subje
   // A BGPPeer may hold a password, which is not for a terminal or a ticket.
   if (!object || !resource || resource === api.BGP_PEERS) return [];
   return [
-    suggest.create(resource, hailer.namespace, object.name, object.spec),
-    suggest.on('delete', subject),
+    `${suggest.create(resource, hailer.namespace, object.name, object.spec)} &&\n  ${suggest.on('delete', subject)}`,
   ];
 }
 
@@ -186,11 +185,7 @@ function announcementRemedy(situation: Situation, assessment: Assessment, reason
     case 'BGPSessionDown':
       return edit('BGPPeer', peers);
     case 'NoLocalEndpoint':
-      return [
-        suggest.patch(serviceSubject(service), [
-          { op: 'replace', path: '/spec/externalTrafficPolicy', value: 'Cluster' },
-        ]),
-      ];
+      return [suggest.patch(serviceSubject(service), { spec: { externalTrafficPolicy: 'Cluster' } })];
     case 'AddressConflict': {
       const [address, second] = service.addresses;
       const pool =

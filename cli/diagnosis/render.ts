@@ -30,17 +30,17 @@ export function renderCommands(commands: readonly string[]): Line[] {
   return commands.flatMap((command) => command.split('\n').map(cyan));
 }
 
-export function labelled(label: string, text: string): Line[] {
+function labelled(label: string, text: string): Line[] {
   return hanging(dim(label.padEnd(10)), text, WIDTH - 2);
 }
 
-export function renderFix({ fix, commands }: Pick<Finding, 'fix' | 'commands'>): Line[] {
+function renderFix({ fix, commands }: Pick<Finding, 'fix' | 'commands'>): Line[] {
   return [...labelled('Fix', fix), ...indent(10, renderCommands(commands))];
 }
 
-export function renderFinding(finding: Finding, withAffected = true): Line[] {
+function renderFinding(finding: Finding): Line[] {
   const { severity, reason, subject, message, evidence, services } = finding;
-  const affected = withAffected && subject.kind !== 'Service' ? services : [];
+  const affected = subject.kind === 'Service' ? [] : services;
   return [
     [MARKS[severity], bold(reason), `  ${nameOf(subject)}`],
     ...indent(2, [
@@ -64,14 +64,20 @@ function inGroups(findings: readonly Finding[], render: (finding: Finding) => Li
 }
 
 export function renderFindings(findings: readonly Finding[]): Line[] {
-  return paragraphs(...inGroups(findings, (finding) => renderFinding(finding)));
+  return paragraphs(...inGroups(findings, renderFinding));
+}
+
+/** Leaves the subject out where the message has it, or it is just Hailer as a whole. */
+function briefly({ subject, message }: Finding): string {
+  const named = [subject.name, `${subject.namespace}/${subject.name}`].some((name) =>
+    message.startsWith(`${name} `),
+  );
+  return named || subject.kind === 'Namespace' ? message : `${nameOf(subject)}: ${message}`;
 }
 
 /** Causes only. */
 export function renderBriefly(findings: readonly Finding[], width: number): Line[] {
-  return inGroups(findings, ({ severity, subject, message }) =>
-    hanging(MARKS[severity], `${nameOf(subject)}: ${message}`, width),
-  ).flat();
+  return inGroups(findings, (finding) => hanging(MARKS[finding.severity], briefly(finding), width)).flat();
 }
 
 /** "1 error and 2 warnings". */

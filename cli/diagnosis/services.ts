@@ -12,7 +12,7 @@ import { requestedPool, wantedAddresses } from '../../shared/plan/allocation/req
 import { counted, listInWords } from '../../shared/runtime/words.ts';
 import { causeAndFix, type Finding, finding, serviceSubject } from './finding.ts';
 import { nodesExcludedFor, remedyFor, removeExclusionLabel, startSpeakerOn } from './remedies.ts';
-import { type Assessment, announcersOf, type Fault, type Situation } from './situation.ts';
+import type { Assessment, Fault, Situation } from './situation.ts';
 
 export function describePods({ store }: Situation, key: string): string {
   const places = [...store.endpointsOf(key).usable].map(
@@ -95,7 +95,7 @@ function idlePodFindings(situation: Situation, assessment: Assessment): Finding[
         message: `Under externalTrafficPolicy: Local, no outside traffic reaches its ${counted(pods, 'pod')} on ${listInWords(nodes)}: ${why}.`,
         evidence: [
           describePods(situation, service.key),
-          `Announced from ${listInWords(announcersOf(assessment))}.`,
+          `Announced from ${listInWords(assessment.announcers)}.`,
         ],
         fix,
         commands,

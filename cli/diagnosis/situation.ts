@@ -37,6 +37,8 @@ export interface Assessment {
   readonly allocation: Allocation | undefined;
   /** One for each address; none when announcements cannot be worked out. */
   readonly deliveries: readonly Delivery[];
+  /** The nodes to which its traffic comes. */
+  readonly announcers: readonly string[];
 }
 
 export interface Situation extends Facts {
@@ -103,6 +105,10 @@ function deliveryOf(planner: Planner, { key }: ServiceView, address: Ip): Delive
   };
 }
 
+function announcersOf({ owner, bgpAnnouncers }: Delivery): string[] {
+  return [...(owner ? [owner] : []), ...bgpAnnouncers].map(({ node }) => node);
+}
+
 export function assess(facts: Facts): Situation {
   const { store } = facts;
   const knows = whatIsKnown(facts);
@@ -119,6 +125,9 @@ export function assess(facts: Facts): Situation {
     .map((service): Assessment => {
       const allocation = knows.allocation ? decisions.get(service.key) : undefined;
       const hasAddress = service.addresses.length > 0;
+      const deliveries = knows.announcement
+        ? service.addresses.map((address) => deliveryOf(planner, service, address))
+        : [];
       const unannounced = hasAddress ? announcementFault(service) : undefined;
       return {
         service,
@@ -127,21 +136,11 @@ export function assess(facts: Facts): Situation {
           (fault) => fault !== undefined,
         ),
         allocation,
-        deliveries: knows.announcement
-          ? service.addresses.map((address) => deliveryOf(planner, service, address))
-          : [],
+        deliveries,
+        announcers: [...new Set(deliveries.flatMap(announcersOf))].sort(),
       };
     });
   return { ...facts, knows, allocator, assessments };
-}
-
-/** The nodes to which the Service's traffic comes. */
-export function announcersOf({ deliveries }: Pick<Assessment, 'deliveries'>): string[] {
-  const candidates = deliveries.flatMap(({ owner, bgpAnnouncers }) => [
-    ...(owner ? [owner] : []),
-    ...bgpAnnouncers,
-  ]);
-  return [...new Set(candidates.map(({ node }) => node))].sort();
 }
 
 export function servicesWhere(
@@ -152,9 +151,7 @@ export function servicesWhere(
 }
 
 export function servicesAnnouncedFrom(situation: Situation, nodes: readonly string[]): string[] {
-  return servicesWhere(situation, (assessment) =>
-    announcersOf(assessment).some((node) => nodes.includes(node)),
-  );
+  return servicesWhere(situation, ({ announcers }) => nodes.some((node) => announcers.includes(node)));
 }
 
 export interface Use {

@@ -30,11 +30,12 @@ export function doctorReport(situation: Situation, namespace?: string): DoctorRe
 }
 
 export function renderDoctor({ findings, checked, gaps }: DoctorReport): Line[] {
-  const scope = listInWords([
-    counted(checked.services, 'Service'),
-    counted(checked.pools, 'pool'),
-    counted(checked.nodes, 'node'),
-  ]);
+  const counts = { Service: checked.services, pool: checked.pools, node: checked.nodes };
+  // What could not be read was not checked, rather than found to be none.
+  const known = Object.entries(counts).filter(
+    ([what, count]) => what === 'Service' || count > 0 || gaps.length === 0,
+  );
+  const scope = listInWords(known.map(([what, count]) => counted(count, what)));
   const summary =
     findings.length > 0
       ? hanging('', `Checked ${scope}: ${tally(findings)}.`)

@@ -47,7 +47,10 @@ export function entrancesOf(target: Target): Entrance[] {
   const external: Entrance = {
     kind: 'external',
     at: onPorts(service.addresses),
-    note: service.ours ? 'For clients outside. It moves when a node fails.' : 'For clients outside.',
+    note:
+      service.ours && service.addresses.length > 0
+        ? 'For clients outside. It moves when a node fails.'
+        : 'For clients outside.',
   };
   const health: Entrance[] = healthPort
     ? [
@@ -79,11 +82,7 @@ export function clientAddressOf(target: Target): ClientAddress | null {
     return {
       preserved: false,
       message: `Pods see a node's address, not the client's. Under externalTrafficPolicy: Cluster, kube-proxy replaces it so that replies from other nodes come back the same way. To keep it, set Local; ${price}${nodes.length > 0 ? ` (now ${counted(nodes.length, 'node')})` : ''}:`,
-      commands: [
-        suggest.patch(serviceSubject(service), [
-          { op: 'add', path: '/spec/externalTrafficPolicy', value: 'Local' },
-        ]),
-      ],
+      commands: [suggest.patch(serviceSubject(service), { spec: { externalTrafficPolicy: 'Local' } })],
     };
   }
   const cni = masquerades(situation).find(({ severity }) => severity !== 'note');
@@ -104,15 +103,10 @@ export function adviceFor({ service, situation }: Target): Advice | null {
       'A headless Service cannot become a LoadBalancer. Create a second Service of that type with the same selector.';
     return { message, commands: [] };
   }
-  const changes = { type: 'LoadBalancer', ...(hailer.lbClass && { loadBalancerClass: hailer.lbClass }) };
-  const operations = Object.entries(changes).map(([field, value]) => ({
-    op: 'add',
-    path: `/spec/${field}`,
-    value,
-  }));
+  const spec = { type: 'LoadBalancer', loadBalancerClass: hailer.lbClass };
   const kept = service.type === 'NodePort' ? 'NodePort and ClusterIP go' : 'ClusterIP goes';
   return {
     message: `Make it a LoadBalancer, and Hailer gives it an address that outlives any one node. Its ${kept} on working.`,
-    commands: [suggest.patch(serviceSubject(service), operations)],
+    commands: [suggest.patch(serviceSubject(service), { spec })],
   };
 }

@@ -5,7 +5,7 @@ import { sessionsCarrying } from '../../shared/plan/announcement.ts';
 import { routesOf } from '../../shared/plan/routes.ts';
 import { counted, listInWords } from '../../shared/runtime/words.ts';
 import { proxyReplacement } from '../diagnosis/kube-proxy.ts';
-import { announcersOf, type Delivery } from '../diagnosis/situation.ts';
+import type { Delivery } from '../diagnosis/situation.ts';
 import { podNodesOf, type Target } from './target.ts';
 
 export interface Step {
@@ -115,6 +115,11 @@ function proxyStep(target: Target, entry: readonly string[] | undefined, externa
   const replaced =
     proxies.length > 0 && proxies.every((proxy) => proxy === 'absent') && proxyReplacement(situation);
   const by = replaced ? 'the CNI' : 'kube-proxy';
+  if (entry && proxies.length > 0 && proxies.every((proxy) => proxy === 'unhealthy'))
+    return stop(
+      by,
+      `is not healthy on ${listInWords(distinct(entry))}, so its rules may be missing or out of date.`,
+    );
   const local = external ? service.local : spec.internalTrafficPolicy === 'Local';
   const reached = pods?.filter(
     ({ usable, node }) => usable && (!local || !entry || entry.includes(node ?? '')),
@@ -151,7 +156,7 @@ function loadBalancerPaths(target: Target): Path[] {
     paths.push(pathOf('layer2', [first, ...layer2Steps(target, inLayer2), proxyStep(target, entry)]));
   }
   if (byBgp.length > 0) {
-    const entry = announcersOf({ deliveries: byBgp.map((each) => ({ ...each, owner: undefined })) });
+    const entry = byBgp.flatMap(({ bgpAnnouncers }) => bgpAnnouncers.map(({ node }) => node));
     paths.push(pathOf('bgp', [first, ...bgpSteps(target, byBgp), proxyStep(target, entry)]));
   }
   if (paths.length > 0) return paths;

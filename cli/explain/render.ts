@@ -1,7 +1,7 @@
 import { listInWords } from '../../shared/runtime/words.ts';
 import { renderGaps } from '../cluster.ts';
 import { groupBy } from '../diagnosis/finding.ts';
-import { MARKS, renderCommands, renderFinding } from '../diagnosis/render.ts';
+import { MARKS, renderCommands, renderFindings } from '../diagnosis/render.ts';
 import { table } from '../output/table.ts';
 import {
   bold,
@@ -124,7 +124,8 @@ export function renderExplanation(explanation: Explanation): Line[] {
   const mark = MARKS[served ? (worst?.severity ?? 'ok') : 'error'];
   return paragraphs(
     hanging(mark, served && worst ? `${summary} But:` : summary),
-    ...findings.map((finding) => renderFinding(finding, false)),
+    // Which other Services suffer is beside the point here.
+    renderFindings(findings.map((finding) => ({ ...finding, services: [] }))),
     renderGaps(gaps),
     ...paths.map(renderPath),
     renderAddresses(explanation),

@@ -3,7 +3,6 @@ import type { Gap } from '../cluster.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
 import { type Finding, finding, serviceSubject } from '../diagnosis/finding.ts';
 import { showPods } from '../diagnosis/remedies.ts';
-import { announcersOf } from '../diagnosis/situation.ts';
 import {
   type Advice,
   adviceFor,
@@ -49,7 +48,7 @@ function summaryOf({ service, spec, assessment }: Target): string {
       deliveries.some(({ owner }) => owner) && 'in layer 2',
       deliveries.some(({ bgpAnnouncers }) => bgpAnnouncers.length > 0) && 'by BGP',
     ];
-    const how = `, ${modes.filter(Boolean).join(' and ')} from ${listInWords(announcersOf(assessment), 3)}`;
+    const how = `, ${modes.filter(Boolean).join(' and ')} from ${listInWords(assessment.announcers, 3)}`;
     return `${key} is served at ${listInWords(addresses)}${deliveries.length > 0 ? how : ''}.`;
   }
   let what = `a ${type} Service`;

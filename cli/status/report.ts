@@ -8,7 +8,7 @@ import { compareText } from '../../shared/runtime/words.ts';
 import { type Gap, wasRead } from '../cluster.ts';
 import { diagnose } from '../diagnosis/diagnose.ts';
 import type { Finding } from '../diagnosis/finding.ts';
-import { type Assessment, announcersOf, type Situation, useOf } from '../diagnosis/situation.ts';
+import { type Assessment, type Situation, useOf } from '../diagnosis/situation.ts';
 
 export interface PoolStatus {
   readonly name: string;
@@ -94,7 +94,7 @@ function serviceStatus(assessment: Assessment): ServiceStatus {
       deliveries.some(({ layer2 }) => layer2),
       deliveries.some(({ bgp }) => bgp),
     ),
-    nodes: announcersOf(assessment),
+    nodes: assessment.announcers,
     served,
     reason: faults[0]?.reason ?? null,
   };

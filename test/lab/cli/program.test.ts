@@ -1,0 +1,51 @@
+// The built program, without a cluster.
+import { execFile } from 'node:child_process';
+import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { VERSION } from '../../../shared/runtime/version.ts';
+import { HAILER } from '../index.ts';
+
+const [node, program] = HAILER;
+const folder = mkdtempSync(join(tmpdir(), 'hailer-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function run(args, path = program) {
+  const env = { KUBECONFIG: join(folder, 'absent') };
+  return new Promise((resolve) => {
+    execFile(node, [path, ...args.split(' ')], { env }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  });
+}
+
+test('prints its version', async () => {
+  expect(await run('--version')).toEqual({ code: 0, stdout: `${VERSION}\n`, stderr: '' });
+});
+
+test('as a kubectl plugin, its help lists every command under that name', async () => {
+  symlinkSync(program, join(folder, 'kubectl-hailer'));
+  const { code, stdout } = await run('--help', join(folder, 'kubectl-hailer'));
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/^Usage: kubectl hailer .*Examples:.* {2}kubectl hailer status\n/s);
+  expect(stdout.match(/^ {2}[a-z]+(?= +[[a-z])/gm).join('')).toContain(
+    '  status  explain  doctor  drain  undrain  rebalance  check  convert  controller  speaker  echo',
+  );
+});
+
+test.each([
+  ['statsu', 'Did you mean status?'],
+  ['status -o yaml', 'text, json'],
+  ['status -n ../x', "a namespace's name"],
+  ['drain', "argument 'node'"],
+  ['drain a --timeout 5', 'with its unit'],
+  ['doctor --image x', '--image needs --client-ip'],
+  ['explain a/web -n b', 'Give one'],
+  ['status', 'no such file'],
+])('%s ends with 2 and one line', async (args, phrase) => {
+  const { code, stdout, stderr } = await run(args);
+  expect([code, stdout]).toEqual([2, '']);
+  expect(stderr).toMatch(/^error: .*\n$/);
+  expect(stderr).toContain(phrase);
+});
