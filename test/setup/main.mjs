@@ -21,6 +21,7 @@ const COMMANDS = {
     node: ['node_modules/vitest/vitest.mjs', 'run', '--config', 'test/image/vitest.config.ts'],
     buildsItself: true,
   },
+  chaos: { use: 'test', node: script('test/chaos/main.ts') },
   demo: { use: 'demo', node: script('test/demo/main.ts') },
   bench: { use: 'bench', node: script('test/bench/main.ts') },
   'bench:long': { use: 'bench', node: script('test/bench/long.ts') },

@@ -17,6 +17,8 @@ export interface ProxiedRequest {
   readonly atMs: number;
   /** The API server's status, once it has answered. */
   status?: number;
+  /** Set when nothing more of the answer will reach the sender. */
+  over?: boolean;
 }
 
 /** A RegExp is tried on "METHOD /path?query". */
@@ -162,15 +164,19 @@ export class FaultProxy {
     const upstream = https.request({ agent: this.#agent, host, port, method, path, headers }, (answer) => {
       request.status = answer.statusCode;
       answer.on('error', () => response.destroy());
+      request.over = gone;
       if (gone) return void answer.destroy();
-      const mute = (): void =>
-        void answer
+      const mute = (): void => {
+        request.over = true;
+        answer
           .unpipe()
           .removeAllListeners('error')
           .on('error', () => {})
           .resume();
+      };
       if (/[?&]watch=(true|1)/.test(path)) this.#muters.add(mute);
       response.once('close', () => {
+        request.over = true;
         this.#muters.delete(mute);
         if (!answer.complete) answer.destroy();
       });

@@ -1,0 +1,53 @@
+import { randomInt } from 'node:crypto';
+import { Command, InvalidArgumentError } from 'commander';
+import { describeTrend } from './observer/usage.ts';
+import { describeViolation, runChaos } from './run.ts';
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000 };
+
+function wholeNumber(text: string): number {
+  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError('Write a whole number of up to 9 digits.');
+  return Number(text);
+}
+
+function duration(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smh])$/.exec(text) ?? [];
+  if (!unit) throw new InvalidArgumentError('Write a number and a unit, such as 90s, 30m or 2h.');
+  return Number(amount) * UNIT_MS[unit];
+}
+
+const flags = new Command('npm run chaos --')
+  .description("Plays random faults on the lab, under traffic and churn, and checks Hailer's promises.")
+  .option('--seed <number>', 'fixes the faults and edits (default: a random one)', wholeNumber)
+  .option(
+    '--duration <time>',
+    'start no round after this long (default: 5m, unless --rounds is given)',
+    duration,
+  )
+  .option('--rounds <number>', 'stop after this many rounds', wholeNumber)
+  .option('--brief', 'hold no fault for more than 3 s')
+  .option('--keep-going', 'play on after a violation')
+  .parse()
+  .opts<{ seed?: number; duration?: number; rounds?: number; brief?: boolean; keepGoing?: boolean }>();
+
+const seed = flags.seed ?? randomInt(1_000_000);
+const durationMs = flags.duration ?? (flags.rounds === undefined ? duration('5m') : undefined);
+console.log(`Seed ${seed}. Starting the lab.`);
+const outcome = await runChaos({ ...flags, seed, durationMs, print: console.log });
+
+const { rounds, minutes, counts, totals, slowestSettlingMs, trends, violations } = outcome;
+console.log(`
+Seed ${seed} on Node ${process.version}: ${rounds} rounds in ${minutes.toFixed(1)} min
+${[...counts.keys()]
+  .sort((a, b) => a.localeCompare(b))
+  .map((kind) => `${String(counts.get(kind)).padStart(6)}  ${kind}`)
+  .join('\n')}
+
+Observed: ${totals.versions} versions, ${totals.sightings} ARP and NDP frames, ${totals.moves} moves, \
+${totals.datagrams} datagrams (${totals.lost} lost). The slowest round settled in ${(slowestSettlingMs / 1000).toFixed(1)} s.
+
+The longest run of each daemon:
+${trends.map((trend) => `  ${describeTrend(trend)}`).join('\n')}
+
+${violations.length === 0 ? 'No violation.' : violations.map((each) => `VIOLATION ${describeViolation(each)}`).join('\n')}`);
+process.exitCode = violations.length === 0 ? 0 : 1;

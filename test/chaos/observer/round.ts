@@ -1,0 +1,161 @@
+// Promises 3 to 6 and 8, checked on all that the wire showed from one settled state to the next.
+import type { Violation } from './cluster.ts';
+
+/** What a fault did, as far as the promises care. */
+export interface Disturbance {
+  /**
+   * link: one node is off the LAN. segment: the LAN is split. loss: it drops some frames.
+   * speaker: one is dead or frozen. restart: one is restarting, and has said so.
+   */
+  readonly kind:
+    | 'link'
+    | 'segment'
+    | 'loss'
+    | 'speaker'
+    | 'restart'
+    | 'drain'
+    | 'router'
+    | 'api'
+    | 'controller';
+  readonly node?: string;
+  readonly fromMs: number;
+  toMs: number;
+}
+
+/** A frame that tells the LAN to send an address's traffic to `node`. */
+export interface Sighting {
+  readonly address: string;
+  readonly node: string;
+  readonly atMs: number;
+  /** The observer's question that it answers. A gratuitous frame has none. */
+  readonly question?: { readonly number: number; readonly atMs: number };
+}
+
+/** A change to the router's kernel table. */
+export interface RouteChange {
+  readonly address: string;
+  readonly nodes: readonly string[];
+  readonly deleted: boolean;
+}
+
+export interface Round {
+  readonly disturbances: readonly Disturbance[];
+  readonly configBroken: boolean;
+  /** Who answered for each layer 2 address when the round began. */
+  readonly owners: ReadonlyMap<string, string>;
+  readonly everCandidate: ReadonlyMap<string, ReadonlySet<string>>;
+  readonly alwaysCandidate: ReadonlyMap<string, readonly string[]>;
+  readonly sightings: readonly Sighting[];
+  readonly routeChanges: readonly RouteChange[];
+  /** Datagrams lost by the stream to each address of the Services that nobody edits. */
+  readonly lost: ReadonlyMap<string, number>;
+}
+
+/** The speakers' graces are 10 s and 2 min, and BGP's hold time is 9 s, of which 3 may have passed. */
+const MUST_RIDE_OUT_MS = { speaker: 7000, restart: 100_000, bgp: 5000 };
+/** In a handover the new owner speaks first, so two may answer for a moment: but not this many questions in a row. */
+export const DOUBLE_ANSWERS = 8;
+/** For two owners to find each other when a segment is whole again. */
+const HEALING_MS = 2000;
+const PROMPT_ANSWER_MS = 1000;
+
+const lastedMs = ({ fromMs, toMs }: Disturbance): number => toMs - fromMs;
+const harmsLan = ({ kind }: Disturbance): boolean => kind === 'link' || kind === 'segment' || kind === 'loss';
+
+export function judgeRound(round: Round): Violation[] {
+  return [doubleAnswers, needlessMoves, strayAnnouncers, lostTraffic, changedRoutes].flatMap((check) =>
+    check(round),
+  );
+}
+
+/** Which promise a needless change on the wire breaks depends on what provoked it. */
+function blame({ disturbances, configBroken }: Round): Violation['promise'] {
+  if (disturbances.some(({ kind }) => kind === 'api')) return 5;
+  return configBroken ? 8 : 4;
+}
+
+function doubleAnswers({ sightings, disturbances }: Round): Violation[] {
+  const isWhole = (atMs: number): boolean =>
+    !disturbances.some((each) => harmsLan(each) && atMs >= each.fromMs && atMs <= each.toMs + HEALING_MS);
+  const answers = new Map<string, Map<number, Set<string>>>();
+  for (const { address, node, atMs, question } of sightings) {
+    if (!question || !isWhole(question.atMs) || atMs - question.atMs > PROMPT_ANSWER_MS) continue;
+    const byQuestion = answers.get(address) ?? new Map<number, Set<string>>();
+    answers.set(address, byQuestion);
+    byQuestion.set(question.number, (byQuestion.get(question.number) ?? new Set<string>()).add(node));
+  }
+  return [...answers].flatMap(([address, byQuestion]): Violation[] => {
+    for (const [number, nodes] of byQuestion) {
+      const following = Array.from({ length: DOUBLE_ANSWERS }, (_, offset) =>
+        byQuestion.get(number + offset),
+      );
+      if (following.every((each) => each && each.size > 1)) {
+        const message = `${[...nodes].sort().join(' and ')} answered ${DOUBLE_ANSWERS} questions in a row for ${address}`;
+        return [{ promise: 3, message }];
+      }
+    }
+    return [];
+  });
+}
+
+function mayLoseAddresses(node: string, disturbance: Disturbance): boolean {
+  const { kind } = disturbance;
+  if (kind === 'segment') return true;
+  if (disturbance.node !== node) return false;
+  if (kind === 'speaker' || kind === 'restart') return lastedMs(disturbance) > MUST_RIDE_OUT_MS[kind];
+  return kind === 'link' || kind === 'drain';
+}
+
+function needlessMoves(round: Round): Violation[] {
+  return [...round.owners].flatMap(([address, owner]): Violation[] => {
+    if (!round.alwaysCandidate.get(address)?.includes(owner)) return [];
+    if (round.disturbances.some((each) => mayLoseAddresses(owner, each))) return [];
+    const other = round.sightings.find((each) => each.address === address && each.node !== owner);
+    if (!other) return [];
+    const deed = `${other.question ? 'answered for' : 'claimed'} ${address} at ${new Date(other.atMs).toISOString()}`;
+    return [{ promise: blame(round), message: `${other.node} ${deed}, though ${owner} could have kept it` }];
+  });
+}
+
+function strayAnnouncers({ sightings, routeChanges, everCandidate }: Round): Violation[] {
+  const routed = routeChanges
+    .filter(({ deleted }) => !deleted)
+    .flatMap(({ address, nodes }) => nodes.map((node) => ({ address, node })));
+  const strays = [...sightings, ...routed]
+    .filter(({ address, node }) => everCandidate.get(address)?.has(node) === false)
+    .map(({ address, node }) => `${node} announced ${address} without a usable pod`);
+  return [...new Set(strays)].map((message) => ({ promise: 6, message }));
+}
+
+function mayChangeRoutes(disturbance: Disturbance): boolean {
+  const { kind } = disturbance;
+  if (kind === 'speaker') return lastedMs(disturbance) > MUST_RIDE_OUT_MS.bgp;
+  if (kind === 'restart') return lastedMs(disturbance) > MUST_RIDE_OUT_MS.restart;
+  return harmsLan(disturbance) || kind === 'router' || kind === 'drain';
+}
+
+/** A node forwards without its speaker, so under layer 2 only a fault of the LAN itself may lose a packet. */
+function lostTraffic(round: Round): Violation[] {
+  const isExcused = (address: string): boolean => {
+    const owner = round.owners.get(address);
+    return round.disturbances.some((each) =>
+      owner === undefined ? mayChangeRoutes(each) : harmsLan(each) && (each.node ?? owner) === owner,
+    );
+  };
+  return [...round.lost]
+    .filter(([address, count]) => count > 0 && !isExcused(address))
+    .map(([address, count]) => ({
+      promise: blame(round),
+      message: `${count} datagrams to ${address} were lost`,
+    }));
+}
+
+function changedRoutes(round: Round): Violation[] {
+  if (round.disturbances.some(mayChangeRoutes)) return [];
+  return round.routeChanges
+    .filter(({ address }) => round.lost.has(address))
+    .map(({ address, nodes, deleted }) => ({
+      promise: blame(round),
+      message: `the router ${deleted ? 'deleted' : 'changed'} its route to ${address} via [${nodes}]`,
+    }));
+}
