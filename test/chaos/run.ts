@@ -29,6 +29,8 @@ export interface Outcome {
   readonly violations: readonly Violation[];
 }
 
+const MOST_LOG_LINES = 300;
+
 const PROMISES = [
   'no address has two unrelated holders',
   "a Service's address changes only when it is made invalid",
@@ -49,7 +51,7 @@ export async function runChaos(options: ChaosOptions): Promise<Outcome> {
   let observer: Observer | undefined;
   try {
     await site.start();
-    observer = new Observer(site);
+    observer = new Observer(site, await site.lab.addHost('lookout'));
     await observer.begin(Object.keys(STEADY));
     return await new Run(site, observer, options).play();
   } catch (error) {
@@ -69,6 +71,7 @@ class Run {
   /** What was printed, by round. */
   readonly #journal: string[][] = [];
   #slowestSettlingMs = 0;
+  #roundStartMs = 0;
   #reported = 0;
 
   constructor(site: Site, observer: Observer, options: ChaosOptions) {
@@ -100,6 +103,7 @@ class Run {
   }
 
   async #playRound({ faults, edits }: RoundPlan): Promise<void> {
+    this.#roundStartMs = Date.now();
     this.#journal.push([]);
     this.#say(`Round ${this.#journal.length}`);
     const inject = async (fault: RoundPlan['faults'][number]): Promise<void> => {
@@ -137,7 +141,9 @@ class Run {
     const fresh = this.#observer.violations.slice(this.#reported);
     this.#reported += fresh.length;
     if (fresh.length === 0) return;
-    print(`\nThe daemons' logs:\n${this.#site.lab.logs(60)}`);
+    print(
+      `\nThe daemons' logs:\n${this.#site.logsSince(this.#roundStartMs).slice(-MOST_LOG_LINES).join('\n')}`,
+    );
     print(`\nThe last rounds:\n${this.#journal.slice(-2).flat().join('\n')}\n`);
     for (const violation of fresh) print(`VIOLATION ${describeViolation(violation)}`);
     const flags = `--seed ${seed} --rounds ${this.#journal.length}${brief ? ' --brief' : ''}`;

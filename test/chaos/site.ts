@@ -2,7 +2,6 @@
 import type { KubeObject } from '../lab/harness/api.ts';
 import type { Daemon } from '../lab/harness/daemon.ts';
 import type { FaultProxy } from '../lab/harness/fault-proxy.ts';
-import type { Host } from '../lab/harness/host.ts';
 import { Lab } from '../lab/harness/lab.ts';
 import {
   bgpAdvertisement,
@@ -73,11 +72,6 @@ export class Site {
     return [...this.controllers, ...this.lab.nodes.map(({ speaker }) => speaker)];
   }
 
-  /** Where the observer sits on the LAN. */
-  get lookout(): Host {
-    return this.routers[1]?.host ?? this.lab.client;
-  }
-
   async start(): Promise<void> {
     const { lab } = this;
     await lab.start();
@@ -127,6 +121,25 @@ export class Site {
     await meanwhile();
     await daemon.start({ via: this.proxyOf(daemon) });
     this.#stopped.delete(daemon);
+  }
+
+  /** What the daemons logged from then on, ended ones included, in order of time. */
+  logsSince(sinceMs: number): string[] {
+    const since = new Date(sinceMs).toISOString();
+    const daemons = this.lab.sandbox.processes.filter(({ name }) => /^(speaker|controller) /.test(name));
+    const entries = daemons.flatMap(({ name, lines }) => {
+      // A line that is not JSON, such as one of a stack trace, counts as written with the one before.
+      let time = since;
+      return lines.map((line) => {
+        const [start = '', level = '', stamp] = /^\{"level":"(\w+)","ts":"(.*?)",/.exec(line) ?? [];
+        time = stamp ?? time;
+        return { time, text: `${time.slice(11, 23)} ${name}: ${level} ${line.slice(start.length)}` };
+      });
+    });
+    return entries
+      .filter(({ time }) => time >= since)
+      .sort((a, b) => a.time.localeCompare(b.time))
+      .map(({ text }) => text);
   }
 
   crashed(): string[] {

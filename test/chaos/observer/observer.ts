@@ -31,10 +31,11 @@ export class Observer {
   #disturbances: Disturbance[] = [];
   #before = { owners: new Map<string, string>(), uids: new Set<string>(), leader: '', broken: false };
 
-  constructor(site: Site) {
+  /** Nothing else may run on `lookout`: its questions come from ever-changing MACs. */
+  constructor(site: Site, lookout: Host) {
     const { lab } = site;
     this.#site = site;
-    this.#wire = new Wire(site.lookout, (mac) => lab.network.nameOf(mac));
+    this.#wire = new Wire(lookout, (mac) => lab.network.nameOf(mac));
     this.#routeMonitor = lab.router.spawn(['ip', '-oneline', 'monitor', 'route']);
     this.store = new StoreWatch(lab.controlPlane.host, (change) => {
       this.violations.push(...this.#ledger.apply(change));
