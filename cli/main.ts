@@ -1,10 +1,7 @@
 #!/usr/bin/env node
 // The `hailer` program. Each part is loaded only when it is asked for, so a daemon carries none of the others.
-import { keepFootprintSmall } from '../shared/runtime/footprint.ts';
 
 const [command, ...rest] = process.argv.slice(2);
-
-if (command === 'controller' || command === 'speaker') keepFootprintSmall();
 
 if (command === 'controller') await (await import('../controller/main.ts')).main(rest);
 else if (command === 'speaker') await (await import('../speaker/main.ts')).main(rest);

@@ -13,6 +13,7 @@ import { type Daemon, runDaemon } from '../shared/kube/daemon.ts';
 import { type DaemonFlags, type DaemonSyntax, parseDaemonFlags } from '../shared/kube/daemon-flags.ts';
 import { EventRecorder } from '../shared/kube/events.ts';
 import { durationFlag } from '../shared/runtime/flags.ts';
+import { keepFootprintSmall } from '../shared/runtime/footprint.ts';
 import type { Context } from './context.ts';
 import { campaign } from './leader/campaign.ts';
 import type { Tenure } from './leader/tenure.ts';
@@ -94,6 +95,7 @@ async function run(flags: DaemonFlags & OwnFlags, daemon: Daemon): Promise<void>
     events.stop();
     await tenure?.release();
   });
+  keepFootprintSmall();
   const synced = store.start().then(() => daemon.setReady(() => store.config));
 
   const target = { resource: LEASES, namespace, name: CONTROLLER_LEASE };

@@ -5,6 +5,32 @@ import { build } from 'esbuild';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
+/**
+ * Importing one of Node's modules evaluates all its lazy exports; node:http alone then loads a WebSocket
+ * client. Through require() they stay lazy.
+ */
+const requireBuiltins = {
+  name: 'require-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : { path, external: true },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
+/** Reading a kubeconfig needs none of client-node's generated API, which would double the time that it takes. */
+const withoutGeneratedApi = {
+  name: 'without-generated-api',
+  setup(bundler) {
+    bundler.onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents: 'export let createConfiguration, ServerConfiguration;',
+    }));
+  },
+};
+
 await rm(new URL('../dist', import.meta.url), { recursive: true, force: true });
 await build({
   absWorkingDir: root,
@@ -29,5 +55,8 @@ await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  plugins: [requireBuiltins, withoutGeneratedApi],
+  // node-fetch's stand-in for the URL class that Node has.
+  alias: { 'whatwg-url': 'node:url' },
   logLevel: 'warning',
 });

@@ -3,6 +3,7 @@ import type { Notice } from '../shared/api/report.ts';
 import { BLANK_REPORT } from '../shared/api/speaker-lease.ts';
 import { ClusterCache } from '../shared/kube/cache.ts';
 import { type Daemon, runDaemon } from '../shared/kube/daemon.ts';
+import { keepFootprintSmall } from '../shared/runtime/footprint.ts';
 import { VERSION } from '../shared/runtime/version.ts';
 import { createBfdEngine } from './bfd/engine.ts';
 import { createBgpEngine } from './bgp/engine.ts';
@@ -75,8 +76,9 @@ async function start(flags: SpeakerFlags, daemon: Daemon): Promise<void> {
   let reconciler: Reconciler | undefined;
 
   const engines = startEngines(flags, daemon, cluster, (changes) => reconciler?.onOwnership(changes));
-  const synced = cache.start();
   const [{ layer2, bgp }, previous] = await Promise.all([engines, lease.readPrevious()]);
+  keepFootprintSmall();
+  const synced = cache.start();
   daemon.onShutdown(async () => {
     for (const part of [reconciler, cache, forwarding]) part?.stop();
     // Only a router that does graceful restart goes on using this node's routes.

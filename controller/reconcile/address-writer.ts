@@ -61,7 +61,10 @@ export class AddressWriter {
     if (writes.length > 0) void this.#record(writes);
     else if (reconciler.hasWork) this.wake();
     else if (Number.isFinite(reconciler.wakeAtMs)) {
-      this.#later = setTimeout(() => this.wake(), Math.ceil(reconciler.wakeAtMs - performance.now()));
+      this.#later = setTimeout(
+        () => this.wake(),
+        Math.max(0, Math.ceil(reconciler.wakeAtMs - performance.now())),
+      );
     }
   }
 

@@ -25,13 +25,14 @@ export interface Request {
 }
 
 const MIN_REFRESH_GAP_MS = 1000;
+/** TCP keepalives find a server that vanished without a reset in the middle of a watch. */
+const KEEPALIVE_MS = 5000;
 
 function agentFor({
   server,
   tls: { servername, rejectUnauthorized = true, ...keys },
 }: Connection): http.Agent {
-  // TCP keepalives find a server that vanished without a reset in the middle of a watch.
-  const options = { keepAlive: true, keepAliveMsecs: 5000, maxFreeSockets: 16 };
+  const options = { keepAlive: true, keepAliveMsecs: KEEPALIVE_MS, maxFreeSockets: 16 };
   if (server.startsWith('http:')) return new http.Agent(options);
   try {
     const secureContext = createSecureContext(keys);
@@ -46,10 +47,14 @@ function agentFor({
   }
 }
 
-export async function readBody(response: IncomingMessage): Promise<string> {
+export function readBody(response: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
-  return Buffer.concat(chunks).toString();
+  return new Promise((resolve, reject) => {
+    response
+      .on('data', (chunk) => chunks.push(chunk))
+      .on('end', () => resolve(Buffer.concat(chunks).toString()))
+      .on('error', reject);
+  });
 }
 
 async function errorFrom(response: IncomingMessage): Promise<ApiError> {
@@ -148,7 +153,8 @@ export class Transport {
           }),
         },
       });
-      request.on('socket', (socket) => socket.setKeepAlive(true, 5000));
+      // Node 20's agent does this only for a socket that it reuses.
+      request.on('socket', (socket) => socket.setKeepAlive(true, KEEPALIVE_MS));
       request.on('timeout', () =>
         request.destroy(new Error(`no answer in ${Math.round(timeoutMs / 1000)} s`)),
       );

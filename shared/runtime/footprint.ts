@@ -1,8 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 
 /**
- * V8's defaults trade memory for peak speed, which a daemon that mostly waits has no use for. Call this before
- * loading anything large. It is done here and not on the command line, so that it holds however Hailer is started.
+ * V8's defaults trade memory for peak speed, which a daemon that mostly waits has no use for. Setting them here
+ * holds however Hailer is started. Call it before the first list is read, but after modules and threads have
+ * loaded: a changed flag voids Node's cache of its own compiled code.
  */
 export function keepFootprintSmall(): void {
   // Collect early, and give freed pages back.
