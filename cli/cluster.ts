@@ -5,6 +5,7 @@ import type { NodeView } from '../shared/api/node.ts';
 import {
   BGP_STATUSES,
   CONFIG_RESOURCES,
+  CONFIGURATION_STATES,
   L2_STATUSES,
   LEASES,
   NAMESPACES,
@@ -167,7 +168,8 @@ export function wasRead(gaps: readonly Gap[], ...resources: readonly Resource[])
 export function describeGaps(gaps: readonly Gap[]): string {
   // Hailer's own kinds are granted and installed together.
   const nameOf = ({ resource }: Gap): string =>
-    OWN_KINDS.every((own) => gaps.some((gap) => gap.resource === own)) && OWN_KINDS.includes(resource)
+    OWN_KINDS.every((own) => gaps.some((gap) => gap.resource === own)) &&
+    [...OWN_KINDS, CONFIGURATION_STATES.plural].includes(resource)
       ? 'the metallb.io kinds'
       : resource;
   const names = (keep: (gap: Gap) => boolean): string =>

@@ -42,7 +42,7 @@ export interface TrialResult {
   readonly findings: readonly Finding[];
 }
 
-export const NO_RESULT: TrialResult = { node: null, attempts: [], findings: [] };
+const NO_RESULT: TrialResult = { node: null, attempts: [], findings: [] };
 
 export class Trial {
   readonly #session: Session;

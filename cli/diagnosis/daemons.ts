@@ -188,7 +188,27 @@ function notices(situation: Situation): Finding[] {
   });
 }
 
-export function isTroubled({ state, bfd, lastError }: SessionReport): boolean {
+function speakerErrors(situation: Situation): Finding[] {
+  const { store, suggest, hailer } = situation;
+  const reported = new Set(store.config.problems.map(({ message }) => message));
+  const own = situation.speakerErrors.filter(
+    ({ node, message }) => store.speakers.get(node)?.alive && !reported.has(message),
+  );
+  return groupBy(own, ({ message }) => message).map((group) => {
+    const [{ node, message }] = group;
+    const state = { kind: 'ConfigurationState', namespace: hailer.namespace, name: `speaker-${node}` };
+    return finding({
+      severity: 'error',
+      reason: 'SpeakerConfigurationError',
+      subject: nodeSubject(node),
+      ...causeAndFix(message, 'Correct the object that it names.'),
+      evidence: [`Reported by the speaker on ${listInWords(group.map((each) => each.node).sort())}.`],
+      commands: [suggest.on('describe', state)],
+    });
+  });
+}
+
+function isTroubled({ state, bfd, lastError }: SessionReport): boolean {
   return state !== 'Established' || (bfd !== undefined && bfd !== 'Up') || lastError !== undefined;
 }
 
@@ -238,7 +258,7 @@ function sessions(situation: Situation): Finding[] {
 }
 
 export function checkDaemons(situation: Situation): Finding[] {
-  return [notRunning, exclusionLabel, drained, conflicts, notices, sessions].flatMap((check) =>
+  return [notRunning, exclusionLabel, drained, conflicts, notices, speakerErrors, sessions].flatMap((check) =>
     check(situation),
   );
 }

@@ -14,7 +14,7 @@ import { causeAndFix, type Finding, finding, serviceSubject } from './finding.ts
 import { nodesExcludedFor, remedyFor, removeExclusionLabel, startSpeakerOn } from './remedies.ts';
 import type { Assessment, Fault, Situation } from './situation.ts';
 
-export function describePods({ store }: Situation, key: string): string {
+function describePods({ store }: Situation, key: string): string {
   const places = [...store.endpointsOf(key).usable].map(
     ([node, pods]) => `${pods} on ${node || 'no named node'}`,
   );
@@ -171,7 +171,7 @@ function allocationWarnings({ suggest }: Situation, { service, allocation }: Ass
 }
 
 /** A LoadBalancer of another class that has no address may have been meant for Hailer. */
-export function unclaimedFinding({ hailer, suggest }: Situation, service: ServiceView): Finding {
+function unclaimedFinding({ hailer, suggest }: Situation, service: ServiceView): Finding {
   const classOf = (name: string | undefined): string =>
     name ? `loadBalancerClass ${name}` : 'no loadBalancerClass';
   return finding({

@@ -4,6 +4,7 @@ import { CONTROLLER_LEASE } from '../../shared/api/names.ts';
 import type { RawNode } from '../../shared/api/node.ts';
 import { type KubeObject, keyOf } from '../../shared/api/objects.ts';
 import * as api from '../../shared/api/resources.ts';
+import type { ConfigurationStatus } from '../../shared/api/schemas/status.ts';
 import type { Labels } from '../../shared/api/selector.ts';
 import type { RawService } from '../../shared/api/service.ts';
 import type { RawLease } from '../../shared/api/speaker-lease.ts';
@@ -37,11 +38,22 @@ export interface Facts extends Reading {
   /** The data of the ConfigMap kube-system/kube-proxy. */
   readonly proxyConfig: Labels | undefined;
   readonly serviceRanges: readonly string[];
+  /** From the speakers' ConfigurationStates. They include what only a speaker can know, such as a missing Secret. */
+  readonly speakerErrors: readonly { readonly node: string; readonly message: string }[];
 }
 
 /** Drops what is large and of no use here. */
 function slim<Raw extends KubeObject>(raw: Raw): Raw {
   return { ...raw, metadata: { ...raw.metadata, managedFields: undefined } };
+}
+
+function speakerErrorsIn({
+  metadata,
+  status,
+}: KubeObject & { status?: ConfigurationStatus }): Facts['speakerErrors'] {
+  const node = /^speaker-(.+)/.exec(metadata.name)?.[1];
+  const messages = (status?.errorSummary ?? '').split(/(?:^|\n)configuration error: /).filter(Boolean);
+  return node === undefined ? [] : messages.map((message) => ({ node, message }));
 }
 
 export async function gatherFacts(session: Session): Promise<Facts> {
@@ -81,11 +93,12 @@ export async function gatherFacts(session: Session): Promise<Facts> {
     fieldSelector: `metadata.name=${name}`,
   });
 
-  const [reading, [lease], [proxyConfig], serviceRanges, ...workloads] = await Promise.all([
+  const [reading, [lease], [proxyConfig], serviceRanges, speakerErrors, ...workloads] = await Promise.all([
     readCluster(session, keep),
     list(named(api.LEASES, hailer.namespace, CONTROLLER_LEASE), (raw: RawLease) => raw),
     list(named(api.CONFIG_MAPS, SYSTEM_NAMESPACE, 'kube-proxy'), (raw: { data?: Labels }) => raw.data),
     list({ resource: SERVICE_CIDRS }, (raw: { spec?: { cidrs?: string[] } }) => raw.spec?.cidrs),
+    list({ resource: api.CONFIGURATION_STATES, namespace: hailer.namespace }, speakerErrorsIn),
     list({ resource: DAEMON_SETS }, (raw: RawWorkload) => viewWorkload(DAEMON_SETS.kind, raw)),
     list({ resource: DEPLOYMENTS }, (raw: RawWorkload) => viewWorkload(DEPLOYMENTS.kind, raw)),
     list({ resource: api.PODS, namespace: SYSTEM_NAMESPACE }, (raw: RawPod) => viewLonePod(raw)),
@@ -106,5 +119,6 @@ export async function gatherFacts(session: Session): Promise<Facts> {
     workloads: workloads.flat(),
     proxyConfig,
     serviceRanges: serviceRanges.flat(),
+    speakerErrors: speakerErrors.flat(),
   };
 }

@@ -7,7 +7,7 @@ const COMMAND_WIDTH = 84;
 const JSON_WIDTH = 74;
 
 /** One word for a POSIX shell, whatever the text holds. */
-export function shellQuote(word: string): string {
+function shellQuote(word: string): string {
   if (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
   return `'${safe(word).replaceAll("'", `'\\''`)}'`;
 }

@@ -315,16 +315,26 @@ describe('a broken cluster', () => {
     expect(await lab.controlPlane.host.run('ls /run/lab')).not.toContain('owned');
   });
 
-  test('a host that answers for an address, and a router that refuses a session', async () => {
+  test('a host that answers for an address, a router that refuses a session, and a missing Secret', async () => {
     const printer = await lab.addHost('printer');
     await printer.ip('address add 10.1.1.7/16 dev eth0');
-    await lab.apply(pool(), l2Advertisement(), routerPeer(printer.ipv4, on(a), 'absent'));
+    await lab.apply(
+      pool(),
+      l2Advertisement(),
+      routerPeer(printer.ipv4, on(a), 'absent'),
+      routerPeer(lab.router.ipv4, { ...on(b), passwordSecret: { name: 'mislaid' } }),
+    );
     await lab.deploy(service('clash', { addresses: ['10.1.1.7'] }), [a]);
     await until(
       'the conflict is known',
       async () => (await lab.condition('clash', 'Announced'))?.reason === 'AddressConflict',
     );
-    const found = await diagnosis(lab, ['error AddressConflict clash', 'error BGPSessionDown absent']);
+    const found = await diagnosis(lab, [
+      'error AddressConflict clash',
+      'error BGPSessionDown absent',
+      'error SpeakerConfigurationError node2',
+    ]);
+    expect(found['error SpeakerConfigurationError node2'].message).toContain('mislaid');
     expect(found['error AddressConflict clash'].message).toContain(printer.mac);
     expect(found['error BGPSessionDown absent'].message).toMatch(/refuse/i);
     await paste(lab, found['error AddressConflict clash'].commands);
