@@ -41,7 +41,7 @@ class Driver implements PortHost {
   #reopen: NodeJS.Timeout | undefined;
   #tickedMs = 0;
   #paceMs = 0;
-  #ticking = false;
+  #draining = false;
 
   constructor(machine: OwnershipMachine, report: (message: Report) => void, log: Logger) {
     this.machine = machine;
@@ -82,7 +82,7 @@ class Driver implements PortHost {
   }
 
   afterInput(): void {
-    if (this.#ticking) return;
+    if (this.#draining) return;
     this.#flush();
     if (this.#paceMs === HURRY_MS) return;
     const { paceMs } = this.machine;
@@ -90,16 +90,21 @@ class Driver implements PortHost {
   }
 
   #tick(): void {
-    this.#ticking = true;
-    // A probe counts as missed only once everything that has arrived is read.
-    for (const port of this.#ports.values()) port.drain();
-    this.#ticking = false;
+    // A probe counts as missed only once everything that has arrived is read. After a pause, so do claims.
+    const wasPaused = performance.now() - this.#tickedMs > 2 * this.#paceMs;
+    if (wasPaused || this.machine.awaitsAnswers) this.#drain();
     this.machine.tick(performance.now());
     this.#flush();
     const findings = this.machine.takeFindings();
     if (findings !== undefined) this.#report({ kind: 'findings', findings });
     this.#tickedMs = performance.now();
     this.#schedule(this.machine.paceMs);
+  }
+
+  #drain(): void {
+    this.#draining = true;
+    for (const port of this.#ports.values()) port.drain();
+    this.#draining = false;
   }
 
   #schedule(paceMs: number): void {

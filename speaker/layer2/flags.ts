@@ -22,7 +22,7 @@ export function layer2Flags(): Option[] {
     durationFlag(
       'l2-timeout',
       'how long a node may leave probes unanswered before its addresses move',
-      '100ms',
+      '80ms',
       60,
     ),
     durationFlag('l2-bond-timeout', 'the same on bonds and Wi-Fi', '500ms', 60),

@@ -43,16 +43,18 @@ export class Claims {
     if (from.speaker === 'starting') return;
     const listed = new Set(claims.map(({ address }) => address));
     for (const entry of from.entries) {
-      if (entry.hash % parts !== part || listed.has(entry.address)) continue;
-      this.#holdings.vacate(entry);
-      entry.recordedNode = from.node;
+      if (entry.hash % parts === part && !listed.has(entry.address)) this.#vacate(entry, from);
     }
   }
 
   onRelease(from: Neighbor, claims: readonly Claim[]): void {
     for (const { address } of claims) {
       const entry = this.#parts.ledger.get(address);
-      if (entry?.holder === from) this.#holdings.vacate(entry);
+      if (entry?.holder === from) {
+        this.#vacate(entry, from);
+        // It was never confirmed, and may have been given up over a conflict.
+        if (entry.weight === UNKNOWN_WEIGHT) entry.inService = false;
+      }
       // It held the address too, so some clients may still be sending there.
       else if (entry?.holder?.local) this.#holdings.defend(entry);
     }
@@ -120,6 +122,12 @@ export class Claims {
       if (isFirm(entry.weight)) this.#holdings.defend(entry);
       else this.#parts.conflicts.audit(entry, entry.holder, true);
     }
+  }
+
+  /** It keeps the first turn: it may be about to resume, or have seen a deletion that we have yet to see. */
+  #vacate(entry: Entry, from: Neighbor): void {
+    this.#holdings.vacate(entry);
+    entry.recordedNode = from.node;
   }
 
   #reassert(entry: Entry, segment: Segment): void {

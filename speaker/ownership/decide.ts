@@ -6,7 +6,7 @@ import { lossOf } from './loss.ts';
 import type { Neighbor } from './neighbor.ts';
 import type { Segment } from './segment.ts';
 import { causeOfMove, isFit, type PlannedCause } from './succession.ts';
-import { awaitFitness, awaitTurn, leaderOf, TURN_MS } from './turns.ts';
+import { awaitFitness, awaitSlowProxies, awaitTurn, leaderOf, TURN_MS } from './turns.ts';
 
 /** A check that the rate cap holds back longer than this finishes after the claim. */
 export const CHECK_DEADLINE_MS = 280;
@@ -112,6 +112,7 @@ function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View)
   if ((elsewhere || !inService) && view.hasStranger(entry)) return wait(FOR_NEWS);
   const turn =
     (recordedNode === node ? undefined : awaitFitness(entry, own, fromMs, view)) ??
+    awaitSlowProxies(entry, own, view) ??
     awaitTurn(entry, own, fromMs + (elsewhere ? TURN_MS.otherSpeaker : 0), TURN_MS.unhurried, view);
   if (turn !== undefined) return turn;
 

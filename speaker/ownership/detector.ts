@@ -81,7 +81,8 @@ export class Detector {
       if (standing.awaited && ++standing.outvoted >= MAX_OUTVOTED) this.#proven.delete(other);
       standing.awaited = false;
     }
-    if (this.verdict === 'alive' && this.echoes && this.misses > this.#recentWorstRun(nowMs)) {
+    // A silence in which witnesses answered is one that could have led to a false verdict.
+    if (this.#witnessed !== undefined && this.echoes && this.misses > this.#recentWorstRun(nowMs)) {
       this.#worstRun = this.misses;
       this.#worstRunMs = nowMs;
     }

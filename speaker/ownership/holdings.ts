@@ -156,6 +156,7 @@ export class Holdings {
     for (const entry of probation.entries) {
       // They are in the order of their claims.
       if (nowMs - entry.claimedMs < PROBATION_MS) return;
+      if (this.#unannounced.has(entry)) continue;
       this.hold(entry, segment, confirmed(entry.weight));
       const change = this.#unreported.get(entry);
       if (change === undefined) continue;

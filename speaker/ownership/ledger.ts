@@ -25,6 +25,7 @@ export class Entry {
   holder: Holder | undefined;
   weight = UNKNOWN_WEIGHT;
   claimedMs = 0;
+  listedMs = 0;
   /** When the spec or the holder last changed. Candidates take their turns from then. */
   changedMs = 0;
   /** Whether the spec is newer than the holder's claim. If not, the holder may know better than we do. */

@@ -136,7 +136,12 @@ export class OwnershipMachine {
       : 'rate-cap';
   }
 
-  /** Every packet that has arrived must have been received first. `nowMs` is monotonic. */
+  /** If so, every packet that has arrived must be received before the next tick. */
+  get awaitsAnswers(): boolean {
+    return this.#parts.watch.awaitsAnswers;
+  }
+
+  /** `nowMs` is monotonic. */
   tick(nowMs: number): void {
     const { station, watch, presence, holdings, gossip, announcer, conflicts } = this.#parts;
     const wholeMs = Math.floor(nowMs);

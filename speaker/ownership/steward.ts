@@ -44,8 +44,11 @@ export class Steward {
   list(spec: L2Address, begun: boolean): void {
     const { station, ledger, directory, agenda, holdings, announcer } = this.#parts;
     const before = ledger.get(spec.address)?.spec;
+    // Or a stale view would pass for a new one whenever the reconciler went over it again.
+    if (before !== undefined && isSame(before, spec)) return;
     const own = spec.candidates.find(({ node }) => node === station.node);
     const entry = ledger.list(spec, own);
+    if (before === undefined) entry.listedMs = station.nowMs;
     entry.changedMs = station.nowMs;
     entry.specIsNewer = true;
     if (begun && spec.moveTo !== before?.moveTo)
@@ -168,5 +171,15 @@ function preferredNodeRecovered(before: L2Address, after: L2Address): boolean {
   const unfit = before.candidates.filter((candidate) => candidate.score > 0 && !isFit(candidate));
   return unfit.some(({ node }) =>
     after.candidates.some((candidate) => candidate.node === node && isFit(candidate)),
+  );
+}
+
+/** The driver interns candidates, so that equal ones are identical. */
+function isSame(a: L2Address, b: L2Address): boolean {
+  return (
+    a.rankAddress === b.rankAddress &&
+    a.moveTo === b.moveTo &&
+    a.candidates.length === b.candidates.length &&
+    a.candidates.every((candidate, index) => candidate === b.candidates[index])
   );
 }

@@ -1,5 +1,5 @@
 // Candidates take turns at an address, as in VRRP: each gives those ahead of it a little time.
-import type { Candidate } from '../../shared/plan/rank.ts';
+import { type Candidate, rankCandidates } from '../../shared/plan/rank.ts';
 import { FOR_NEWS, type View, type Wait, wait } from './decision.ts';
 import type { Entry } from './ledger.ts';
 import { aheadOf, isFit } from './succession.ts';
@@ -11,6 +11,8 @@ export const TURN_MS = { failover: 300, unhurried: 1000, notYetSpeaking: 3000, o
  * by itself. The second limit matters only if our view of that node is stale.
  */
 const UNFIT_MS = { nobodyFit: 2000, someoneFit: 30_000 };
+
+const SLOW_PROXY_MS = 1500;
 
 /** Undefined once every better candidate has had its turn. */
 export function awaitTurn(
@@ -48,6 +50,20 @@ export function awaitFitness(entry: Entry, own: Candidate, fromMs: number, view:
   const someoneFit = entry.spec?.candidates.some((other) => isFit(other) && isInLine(entry, other, view));
   const untilMs = fromMs + UNFIT_MS[someoneFit ? 'someoneFit' : 'nobodyFit'];
   return view.station.nowMs < untilMs ? wait(untilMs) : undefined;
+}
+
+/** A new address would otherwise go to whichever proxy loads its rules first, whatever the ranking. */
+export function awaitSlowProxies(entry: Entry, own: Candidate, view: View): Wait | undefined {
+  const untilMs = entry.listedMs + SLOW_PROXY_MS;
+  if (entry.inService || view.station.nowMs >= untilMs) return undefined;
+  const slow =
+    entry.spec?.candidates.filter((other) => !other.canForward && isInLine(entry, other, view)) ?? [];
+  if (slow.length === 0) return undefined;
+  const [first] = rankCandidates(
+    entry.rankAddress,
+    [own, ...slow].map((each) => ({ ...each, canForward: true })),
+  );
+  return first?.node === own.node ? undefined : wait(untilMs);
 }
 
 /** The owner of the Service's first address, if it could serve this one too. */

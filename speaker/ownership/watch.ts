@@ -57,6 +57,10 @@ export class Watch {
     return this.#owners.length > 0 || this.#pending.size > 0 ? PROBE_MS : Number.POSITIVE_INFINITY;
   }
 
+  get awaitsAnswers(): boolean {
+    return this.#pending.size > 0;
+  }
+
   tick(): void {
     const { nowMs } = this.#station;
     this.#followUp();

@@ -36,6 +36,16 @@ describe.each([4, 6] as const)('IPv%i', (family) => {
     }
   });
 
+  test('twenty cuts in a row, each ended soon, are all as quick', () => {
+    const { world, address } = cluster();
+    for (let round = 0; round < 20; round++) {
+      const heal = world.lan.cut(world.owner(address));
+      expect(world.longestOutage(address, world.random.between(200, 1200))).toBeLessThanOrEqual(150);
+      heal();
+      world.run(1500);
+    }
+  });
+
   test.each([200, 900, 1200, 5000, 30_000])(
     'the owner returns after %i ms, and a node joins: no move',
     (awayMs) => {

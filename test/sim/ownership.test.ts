@@ -212,6 +212,18 @@ describe('planned moves', () => {
     },
   );
 
+  test("a new address goes by rank, though the first node's proxy is a second slower than the others", () => {
+    const { world, address, a } = cluster();
+    world.api.delete(address);
+    a.status.canForward = false;
+    world.run(1000);
+    world.api.put({ address, rankAddress: address });
+    world.run(1000);
+    a.status.canForward = true;
+    world.run(2000);
+    expect(world.history.filter(({ owned }) => owned)).toMatchObject([{ node: a.name }]);
+  });
+
   test('when no node turns fit, the first in rank takes a new address after 2 s', () => {
     const { world } = cluster();
     for (const { status } of world.nodes) status.canForward = false;
@@ -277,7 +289,7 @@ describe('difficult links', () => {
 
   test('the timeout widens on a link that stalls, and narrows again', () => {
     const { world, address, a } = cluster();
-    for (const stallMs of [75, 110, 200]) {
+    for (const stallMs of [58, 80, 130, 250]) {
       const heal = world.lan.cut(a);
       world.run(stallMs);
       heal();

@@ -37,12 +37,12 @@ test('10,000 addresses answer within 2 s of a cold start, survive a restart, and
 });
 
 test('an address that a full rate cap left unchecked is given up if another host has it', () => {
-  const world = new World({ nodes: 1 });
+  const world = new World({ nodes: 2 });
   const stranger = new Host(world.lan, 'stranger', [4]);
   const taken = world.addServices(2000)[1999];
   stranger.answersFor = (address) => address === taken;
   world.start(15_000);
-  expect(world.nodes[0].owned.size).toBe(1999);
+  expect(world.nodes[0].owned.size + world.nodes[1].owned.size).toBe(1999);
   expect(world.client.nextHop(taken)).toBeUndefined();
   expect(world.nodes[0].findings?.conflicts).toMatchObject([{ address: taken, inService: false }]);
 });

@@ -36,13 +36,6 @@ beforeEach(async () => {
       POLICIES.map((policy, index) => deployDualStack(lab, names[index], [a, b, c], { policy })),
     )
   ).flat();
-  await waitForOwner(lab, addresses, a);
-  // A node that is still loading its rules would lose its place in the line.
-  await until('every node can forward', async () =>
-    (await lab.api.list('Lease')).every(
-      ({ metadata }) => !JSON.stringify(metadata.annotations ?? {}).includes(local),
-    ),
-  );
   traffic = await startTraffic(client, addresses);
 });
 

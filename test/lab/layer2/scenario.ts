@@ -33,7 +33,24 @@ export async function deployDualStack(
   options: ServiceOptions & { segment?: number } = {},
 ) {
   const addresses = addressesRanking(ranking, options.segment);
-  return lab.deploy(service(name, { families: ['IPv4', 'IPv6'], addresses, ...options }), ranking);
+  // Under Local, a node whose proxy is slow loses its place in the line.
+  await lab.deploy(service(name, { families: ['IPv4', 'IPv6'], addresses, ...options }), ranking.slice(0, 1));
+  await waitForOwner(lab, addresses, ranking[0]);
+  await lab.placePods(name, ranking);
+  if (options.policy === 'Local') await waitForProxies(lab, name, ranking);
+  return addresses;
+}
+
+async function waitForProxies(lab: Lab, name: string, nodes: readonly Node[]) {
+  const { spec } = await lab.api.get('Service', name);
+  await eventually('every node can forward, and has said so', async () => {
+    for (const node of nodes) {
+      expect(await node.fetch(`http://${node.ipv4}:${spec.healthCheckNodePort}/`)).toMatchObject({
+        status: 200,
+      });
+    }
+    expect(JSON.stringify(await lab.api.list('Lease'))).not.toContain(`default/${name}`);
+  });
 }
 
 /** By the speakers' own account, which is quicker than asking the wire. */
