@@ -1,6 +1,6 @@
+import type { ClusterCache } from '../shared/kube/cache.ts';
 import type { ApiError, KubeClient } from '../shared/kube/client.ts';
 import type { EventRecorder } from '../shared/kube/events.ts';
-import type { ClusterStore } from '../shared/kube/store.ts';
 import type { TroubleLog } from '../shared/kube/trouble.ts';
 import type { Outcome } from '../shared/kube/work-queue.ts';
 import type { Logger } from '../shared/observe/log.ts';
@@ -10,7 +10,7 @@ export interface Context {
   readonly namespace: string;
   readonly client: KubeClient;
   readonly trouble: TroubleLog;
-  readonly store: ClusterStore;
+  readonly store: ClusterCache;
   readonly events: EventRecorder;
   readonly log: Logger;
   /** False while the Lease is overdue, when another replica may be leading. */

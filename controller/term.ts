@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SURVEY_CONFIG_MAP } from '../shared/api/names.ts';
 import type { SpeakerView } from '../shared/api/report.ts';
+import { CONFIG_MAPS, CONFIG_RESOURCES, NAMESPACES } from '../shared/api/resources.ts';
 import type { ServiceView } from '../shared/api/service.ts';
 import type { StoreListener } from '../shared/kube/store.ts';
 import { inputsOf } from '../shared/plan/allocation/all.ts';
@@ -14,6 +15,7 @@ import type { Tenure } from './leader/tenure.ts';
 import { AddressWriter } from './reconcile/address-writer.ts';
 import { ConditionWriter } from './reconcile/condition-writer.ts';
 import { Reconciler } from './reconcile/reconciler.ts';
+import { Reprieve } from './reconcile/reprieve.ts';
 import { allocationEvents, recordEvents, reportFailure } from './reconcile/service-events.ts';
 import { AcceptedConfig } from './upkeep/accepted-config.ts';
 import { Leftovers } from './upkeep/leftovers.ts';
@@ -32,6 +34,7 @@ export class Term implements StoreListener {
   readonly #reconciler: Reconciler;
   readonly #addresses: AddressWriter;
   readonly #conditions: ConditionWriter;
+  readonly #reprieve: Reprieve;
   readonly #accepted: AcceptedConfig;
   readonly #survey: Survey;
   readonly #poolStatuses: PoolStatuses;
@@ -81,6 +84,10 @@ export class Term implements StoreListener {
       planner,
       mustWait: () => this.#addresses.busy || !this.#refreshInputs(),
     });
+    this.#reprieve = new Reprieve(
+      () => store.relist([NAMESPACES, CONFIG_MAPS, ...CONFIG_RESOURCES]),
+      () => this.#inputsChanged(),
+    );
     this.#accepted = new AcceptedConfig(context, () => this.#addresses.wake());
     this.#survey = new Survey(context, reconciler.allocator, planner);
     this.#poolStatuses = new PoolStatuses(context, reconciler.allocator, () => this.#counts.request());
@@ -104,8 +111,10 @@ export class Term implements StoreListener {
     this.#reconciler.observe(key, view, performance.now());
     this.#addresses.wake();
     this.#counts.request();
+    this.#leftovers.revisit(key);
     if (view?.uid !== previous?.uid || !isDeepStrictEqual(view?.addresses, previous?.addresses)) {
       this.#conditions.forget(key);
+      this.#reprieve.forget(key);
     }
     // A write of our own conditions says nothing about the Services that share the address.
     const essence = (service?: ServiceView): unknown => [service?.addresses, service?.labels, service?.local];
@@ -119,6 +128,7 @@ export class Term implements StoreListener {
 
   onStatus(_protocol: unknown, serviceKey: string): void {
     this.#conditions.noteConfirmation();
+    this.#leftovers.revisit(serviceKey);
     if (this.#context.store.services.has(serviceKey)) this.#conditions.add(serviceKey);
   }
 
@@ -135,10 +145,10 @@ export class Term implements StoreListener {
     this.#inputsChanged();
   }
 
-  onSpeaker(node: string, view: SpeakerView | undefined, previous: SpeakerView | undefined): void {
+  onSpeaker(_node: string, view: SpeakerView | undefined, previous: SpeakerView | undefined): void {
     const { store } = this.#context;
     const { everything, serviceKeys, addresses } = speakerChange(view, previous);
-    if (!view?.alive && !store.nodes.has(node)) this.#leftovers.sweep();
+    if (!view?.alive) this.#leftovers.sweep();
     // A session's last error is part of the message of a Service that no session carries.
     const errors = (speaker?: SpeakerView): unknown =>
       speaker?.report.sessions.map(({ lastError }) => lastError);
@@ -193,11 +203,16 @@ export class Term implements StoreListener {
     return this.allocator.inputs.config.pools.some(({ allocation }) => allocation?.namespaceSelectors.length);
   }
 
-  #holdUntilMs(service: ServiceView, { grants }: Allocation, nowMs: number): number {
+  #holdUntilMs(service: ServiceView, allocation: Allocation, nowMs: number): number {
     // A new namespace and its first Service come by different watches.
     if (!this.#context.store.namespaces.has(service.namespace) && this.#selectsNamespaces()) {
       return nowMs + NAMESPACE_WAIT_MS;
     }
-    return Math.max(0, ...grants.map((grant) => this.#survey.holdUntilMs(grant, nowMs)));
+    return Math.max(
+      this.#reconciler.wasOverwritten(service, nowMs)
+        ? 0
+        : this.#reprieve.holdUntilMs(service.key, allocation, nowMs),
+      ...allocation.grants.map((grant) => this.#survey.holdUntilMs(grant, nowMs)),
+    );
   }
 }

@@ -192,6 +192,11 @@ export class Reconciler {
     return writes;
   }
 
+  /** Whether its addresses come from another writer, so that nobody can depend on them yet. */
+  wasOverwritten(service: ServiceView, nowMs: number): boolean {
+    return this.#rivals.wrote(service, nowMs);
+  }
+
   /** False once the Service has changed, which dooms the write. */
   isCurrent(write: AddressWrite): boolean {
     return this.#attempts.get(write.service.key)?.write === write;

@@ -1,4 +1,5 @@
 import type { ServiceView } from '../../shared/api/service.ts';
+import type { Ip } from '../../shared/net/ip.ts';
 import type { Allocation } from '../../shared/plan/allocation/decision.ts';
 import { backoffMs } from '../../shared/runtime/backoff.ts';
 
@@ -8,6 +9,8 @@ const FORGET_MS = 2 * BACKOFF.maxMs;
 interface Rivalry {
   readonly overwrites: number;
   readonly lastAtMs: number;
+  /** What it wrote last. */
+  readonly addresses: readonly Ip[];
   readonly manager: string | undefined;
   warned: boolean;
 }
@@ -17,12 +20,12 @@ export class Rivals {
   readonly #rivalries = new Map<string, Rivalry>();
 
   /** The Service's addresses changed, and not by a write of ours. */
-  overwritten({ key, ingressManager }: ServiceView, nowMs: number): void {
-    const known = this.#rivalries.get(key);
-    const recent = known && nowMs - known.lastAtMs < FORGET_MS ? known : undefined;
+  overwritten({ key, addresses, ingressManager }: ServiceView, nowMs: number): void {
+    const recent = this.#recent(key, nowMs);
     this.#rivalries.set(key, {
       overwrites: (recent?.overwrites ?? 0) + 1,
       lastAtMs: nowMs,
+      addresses,
       manager: ingressManager ?? recent?.manager,
       warned: recent?.warned ?? false,
     });
@@ -30,6 +33,11 @@ export class Rivals {
 
   forget(key: string): void {
     this.#rivalries.delete(key);
+  }
+
+  /** Whether the Service's addresses are the ones that another writer lately put there. */
+  wrote({ key, addresses }: ServiceView, nowMs: number): boolean {
+    return this.#recent(key, nowMs)?.addresses.join() === addresses.join();
   }
 
   /** When the Service may be written again. One overwrite may be a person's, and is repaired at once. */
@@ -61,5 +69,10 @@ export class Rivals {
       warnings: [],
       shortages: [],
     };
+  }
+
+  #recent(key: string, nowMs: number): Rivalry | undefined {
+    const known = this.#rivalries.get(key);
+    return known && nowMs - known.lastAtMs < FORGET_MS ? known : undefined;
   }
 }

@@ -8,31 +8,30 @@ import {
   LEASES,
   type Resource,
 } from '../../shared/api/resources.ts';
+import type { StatusView } from '../../shared/api/service-status.ts';
 import { type Outcome, WorkQueue } from '../../shared/kube/work-queue.ts';
+import type { Protocol } from '../../shared/plan/cluster.ts';
 import type { Context } from '../context.ts';
-
-interface Leftover {
-  readonly resource: Resource;
-  readonly name: string;
-  readonly node: string;
-}
 
 /** Objects whose name is a prefix and their node's name. */
 const NAMED_AFTER_NODES = [
   { resource: LEASES, labelSelector: SPEAKER_LEASE_LABEL, prefix: SPEAKER_LEASE_PREFIX },
   { resource: CONFIGURATION_STATES, labelSelector: 'metallb.io/component-type=speaker', prefix: 'speaker-' },
 ];
+const STATUSES = [
+  ['layer2', L2_STATUSES],
+  ['bgp', BGP_STATUSES],
+] as const;
 const SWEEP_EVERY_MS = 10 * 60_000;
 
-/** Deletes what the speakers of deleted nodes left behind. */
+/** Deletes what speakers cannot: all that a deleted node left, and the status objects that a dead one has wrong. */
 export class Leftovers {
   readonly #context: Context;
   readonly #sweeps = new WorkQueue({ perSecond: 0.5, burst: 2, concurrency: 1 }, () => this.#sweep());
-  readonly #deletions = new WorkQueue({ perSecond: 20, burst: 20, concurrency: 1 }, (id: string) =>
-    this.#delete(id),
+  readonly #services = new WorkQueue({ perSecond: 20, burst: 20, concurrency: 1 }, (key: string) =>
+    this.#deleteStatuses(key),
   );
   readonly #timer = setInterval(() => this.sweep(), SWEEP_EVERY_MS);
-  #found = new Map<string, Leftover>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -43,10 +42,15 @@ export class Leftovers {
     this.#sweeps.add('');
   }
 
+  /** The Service or one of its status objects has changed. */
+  revisit(serviceKey: string): void {
+    if (this.#obsoleteStatuses(serviceKey).length > 0) this.#services.add(serviceKey);
+  }
+
   stop(): void {
     clearInterval(this.#timer);
     this.#sweeps.stop();
-    this.#deletions.stop();
+    this.#services.stop();
   }
 
   /** A speaker that still runs would only write its objects again, and its Node may be about to register. */
@@ -57,38 +61,56 @@ export class Leftovers {
     return ![...nodes.keys()].some((name) => labelValue(name) === node);
   }
 
+  #isObsolete(protocol: Protocol, { node, serviceKey, ours }: StatusView): boolean {
+    const { nodes, speakers, services } = this.#context.store;
+    if (this.#isGone(node)) return true;
+    if (!ours || !nodes.has(node) || speakers.get(node)?.alive) return false;
+    // A node without a speaker sends no routes, but may still draw a layer 2 address's traffic.
+    return protocol === 'bgp' || !services.get(serviceKey)?.addresses.length;
+  }
+
+  #obsoleteStatuses(serviceKey: string): { resource: Resource; name: string }[] {
+    return STATUSES.flatMap(([protocol, resource]) =>
+      this.#context.store
+        .statusesOf(protocol, serviceKey)
+        .filter((status) => this.#isObsolete(protocol, status))
+        .map(({ name }) => ({ resource, name })),
+    );
+  }
+
   async #sweep(): Promise<Outcome> {
     const { client, store, namespace } = this.#context;
-    const found = new Map<string, Leftover>();
-    const consider = (resource: Resource, name: string, node: string): void => {
-      if (this.#isGone(node)) found.set(`${resource.kind} ${name}`, { resource, name, node });
-    };
+    const statuses = STATUSES.flatMap(([protocol]) => [...store.statuses[protocol].values()]);
+    for (const key of new Set(statuses.map(({ serviceKey }) => serviceKey))) this.revisit(key);
+
     for (const { resource, labelSelector, prefix } of NAMED_AFTER_NODES) {
-      const listed = await client.list<KubeObject>(
-        { resource, namespace, labelSelector },
-        ({ metadata: { name } }) => {
-          if (name.startsWith(prefix)) consider(resource, name, name.slice(prefix.length));
-        },
+      const names: string[] = [];
+      const listed = await client.list<KubeObject>({ resource, namespace, labelSelector }, ({ metadata }) =>
+        names.push(metadata.name),
       );
       if (!listed.ok) return 'retry';
+      for (const name of names) {
+        const gone = name.startsWith(prefix) && this.#isGone(name.slice(prefix.length));
+        if (gone && (await this.#delete(resource, name)) === 'retry') return 'retry';
+      }
     }
-    for (const { name, node } of store.statuses.layer2.values()) consider(L2_STATUSES, name, node);
-    for (const { name, node } of store.statuses.bgp.values()) consider(BGP_STATUSES, name, node);
-    this.#found = found;
-    for (const id of found.keys()) this.#deletions.add(id);
     return 'done';
   }
 
-  async #delete(id: string): Promise<Outcome> {
+  async #deleteStatuses(serviceKey: string): Promise<Outcome> {
+    const obsolete = this.#obsoleteStatuses(serviceKey);
+    for (const { resource, name } of obsolete) {
+      if ((await this.#delete(resource, name)) === 'retry') return 'retry';
+    }
+    return obsolete.length > 0 ? 'done' : 'idle';
+  }
+
+  async #delete(resource: Resource, name: string): Promise<Outcome> {
     const { client, namespace, log, mayWrite, failed } = this.#context;
-    const leftover = this.#found.get(id);
-    if (!leftover || !this.#isGone(leftover.node)) return 'idle';
     if (!mayWrite()) return 'retry';
-    const { resource, name, node } = leftover;
     const result = await client.delete({ resource, namespace, name });
-    if (!result.ok) return failed(id, result.error);
-    this.#found.delete(id);
-    log.debug({ node }, `Deleted ${id}, whose node is gone`);
+    if (!result.ok) return failed(`${resource.kind} ${name}`, result.error);
+    log.debug(`Deleted ${resource.kind} ${name}, whose speaker is gone`);
     return 'done';
   }
 }

@@ -20,6 +20,13 @@ export function put(store, ...objects) {
   }
 }
 
+export function remove(store, ...objects) {
+  for (const { kind, metadata } of objects.flat(Number.POSITIVE_INFINITY)) {
+    const source = store.sources.find(({ target }) => target.resource.kind === kind);
+    putInSource(source, keyOf(metadata));
+  }
+}
+
 export function configObject(kind, name, spec = {}, annotations = {}) {
   return { kind, metadata: { name, namespace: NAMESPACE, uid: `${kind}-${name}`, annotations }, spec };
 }
@@ -74,7 +81,11 @@ export function holder(
         labels,
         creationTimestamp: `2026-01-0${day}T00:00:00Z`,
       },
-      spec: { type: 'LoadBalancer', externalTrafficPolicy: local ? 'Local' : 'Cluster' },
+      spec: {
+        type: 'LoadBalancer',
+        clusterIP: '10.96.0.1',
+        externalTrafficPolicy: local ? 'Local' : 'Cluster',
+      },
       status: { loadBalancer: { ingress: addresses.map((ip) => ({ ip })) } },
     },
     {

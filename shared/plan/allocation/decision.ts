@@ -58,6 +58,8 @@ export interface Loss {
   readonly address: Ip;
   /** A clause, such as "it lies in no pool". */
   readonly why: string;
+  /** True when a pool or another holder forces it, so that an edit to those could yet undo it. */
+  readonly imposed?: boolean;
 }
 
 /** The one value behind the Allocated condition, the Events, the metrics and `hailer explain`. */

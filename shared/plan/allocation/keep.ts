@@ -50,7 +50,7 @@ export function reviewHeld(service: ServiceView, situation: Situation): { kept: 
     const evictor = why ? undefined : evictorOf(service, address, situation);
     if (evictor) why = describeClash(service, evictor, address).message.replace(/\. .*/, '');
     if (why) {
-      losses.push({ address, why });
+      losses.push({ address, why, imposed: service.families.includes(familyOf(address)) });
       continue;
     }
     const pool = poolOf(situation.inputs.config.pools, address);

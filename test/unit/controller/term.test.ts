@@ -1,0 +1,159 @@
+// The whole leader, with changes that reach it apart although they were made together.
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Term } from '../../../controller/term.ts';
+import { ClusterCache } from '../../../shared/kube/cache.ts';
+import { configObject, holder, node, statusObject } from '../../support/cluster.ts';
+import { MemoryApi } from '../../support/memory-api.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+const pass = (ms: number) => vi.advanceTimersByTimeAsync(ms);
+
+const pool = (name, addresses, spec = {}) =>
+  configObject('IPAddressPool', name, { addresses: [addresses], ...spec });
+const edit = (name, { spec = {}, status = {}, ...metadata }) => ({
+  kind: 'Service',
+  metadata: { name, namespace: 'default', ...metadata },
+  spec,
+  status,
+});
+const namespace = (labels) => ({ kind: 'Namespace', metadata: { name: 'default', labels } });
+
+async function lead(...objects) {
+  const api = new MemoryApi();
+  api.apply(...objects);
+  const { client, trouble } = api.daemon;
+  const store = new ClusterCache(client, trouble, { namespace: 'metallb-system', lbClass: undefined });
+  await store.start();
+  const context = {
+    ...api.daemon,
+    store,
+    events: { record() {} },
+    mayWrite: () => true,
+    failed: () => 'retry',
+  };
+  const term = new Term(context, { intents: () => [], record: async () => true }, () => {});
+  store.listener = term;
+  onTestFinished(() => {
+    term.stop();
+    store.stop();
+  });
+  await pass(5000);
+  const addresses = () =>
+    api.all('Service').map(({ status }) => status.loadBalancer.ingress?.map(({ ip }) => ip).join());
+  return { api, addresses };
+}
+
+describe('an address stays', () => {
+  const lan = pool('lan', '10.1.1.0/24');
+  const web = holder('web', { addresses: ['10.1.1.200'] });
+  const spare = pool('spare', '10.2.0.0/24');
+
+  test.each([
+    ['split', (api) => api.apply(pool('lan', '10.1.1.0/25')), pool('upper', '10.1.1.128/25')],
+    ['renamed', (api) => api.delete(lan), pool('renamed', '10.1.1.0/24')],
+    ['deleted and made again', (api) => api.delete(lan), lan],
+  ])('when its pool is %s in two steps', async (_, first, second) => {
+    const { api, addresses } = await lead(lan, spare, web);
+    first(api);
+    await pass(1000);
+    api.apply(second);
+    await pass(20_000);
+    expect(addresses()).toEqual(['10.1.1.200']);
+  });
+
+  test("when its labels and its pool's selector change together, and the pools' watch is silent", async () => {
+    const reserved = (tier) =>
+      pool('lan', '10.1.1.0/24', { serviceAllocation: { serviceSelectors: [{ matchLabels: { tier } }] } });
+    const { api, addresses } = await lead(reserved('a'), spare, web, edit('web', { labels: { tier: 'a' } }));
+    api.silent.add('IPAddressPool');
+    api.apply(reserved('b'), edit('web', { labels: { tier: 'b' } }));
+    await pass(20_000);
+    expect(addresses()).toEqual(['10.1.1.200']);
+  });
+
+  test("when its namespace is labelled for a new selector, and the namespaces' watch is silent", async () => {
+    const { api, addresses } = await lead(namespace({}), lan, spare, web);
+    api.silent.add('Namespace');
+    const serviceAllocation = { namespaceSelectors: [{ matchLabels: { team: 'a' } }] };
+    api.apply(namespace({ team: 'a' }), pool('lan', '10.1.1.0/24', { serviceAllocation }));
+    await pass(20_000);
+    expect(addresses()).toEqual(['10.1.1.200']);
+  });
+
+  test('when its sharers change their policy one after the other', async () => {
+    const sharers = ['tcp', 'udp'].map((name) => [
+      holder(name, { addresses: ['10.1.1.53'] }),
+      edit(name, {
+        annotations: { 'metallb.io/allow-shared-ip': 'dns' },
+        spec: { selector: { app: 'dns' } },
+      }),
+    ]);
+    const { api, addresses } = await lead(lan, sharers);
+    for (const name of ['tcp', 'udp']) {
+      api.apply(edit(name, { spec: { externalTrafficPolicy: 'Local' } }));
+      await pass(1000);
+    }
+    await pass(20_000);
+    expect(addresses()).toEqual(['10.1.1.53', '10.1.1.53']);
+  });
+
+  test('until it is clear that no second step comes, each time', async () => {
+    const { api, addresses } = await lead(lan, spare, web);
+    api.delete(lan);
+    await pass(1000);
+    api.apply(lan);
+    await pass(20_000);
+    api.delete(lan);
+    await pass(2000);
+    expect(addresses()).toEqual(['10.1.1.200']);
+    await pass(2000);
+    expect(addresses()).toEqual(['10.2.0.0']);
+  });
+
+  test.each([
+    ['its user asks for another', { annotations: { 'metallb.io/loadBalancerIPs': '10.1.1.7' } }, '10.1.1.7'],
+    [
+      'another writer put it there',
+      { status: { loadBalancer: { ingress: [{ ip: '10.9.9.9' }] } } },
+      '10.1.1.200',
+    ],
+  ])('for no time when %s', async (_, change, expected) => {
+    const { api, addresses } = await lead(lan, web);
+    api.apply(edit('web', change));
+    await pass(100);
+    expect(addresses()).toEqual([expected]);
+  });
+});
+
+describe('the status objects of a dead speaker', () => {
+  const [web, kept] = [holder('web'), holder('kept', { addresses: ['10.1.1.1'] })];
+  const statuses = (name, service) =>
+    ['ServiceL2Status', 'ServiceBGPStatus'].map((kind) => statusObject(kind, service, name));
+  const names = (api) =>
+    ['ServiceL2Status', 'ServiceBGPStatus'].map((kind) => api.all(kind).map(({ metadata }) => metadata.name));
+  const lan = pool('lan', '10.1.1.0/24');
+
+  test('go with their Service, and its routes are not listed at all', async () => {
+    const { api } = await lead(
+      lan,
+      web,
+      kept,
+      node('a', { expired: true }),
+      statuses('a', 'web'),
+      statuses('a', 'kept'),
+    );
+    api.delete(web);
+    await pass(5000);
+    expect(names(api)).toEqual([['kept-a'], []]);
+  });
+
+  test('go once its Lease expires, if the Service went before', async () => {
+    const { api } = await lead(lan, web, node('a'), statuses('a', 'web'));
+    api.delete(web);
+    await pass(5000);
+    expect(names(api)).toEqual([['web-a'], ['web-a']]);
+    await pass(40_000);
+    expect(names(api)).toEqual([[], []]);
+  });
+});
