@@ -16,8 +16,6 @@ export class AcceptedConfig {
   readonly #context: Context;
   readonly #onWaitOver: () => void;
   readonly #queue = new WorkQueue({ perSecond: 10, burst: 20, concurrency: 1 }, () => this.#write());
-  /** What to put back if the ConfigMap is deleted: it may hold specs that exist nowhere else. */
-  #lastSeen: Labels | undefined;
   #unsaved: Labels | undefined;
   #stale = true;
   #waitTimer: NodeJS.Timeout | undefined;
@@ -35,7 +33,6 @@ export class AcceptedConfig {
   }
 
   changed(): void {
-    this.#lastSeen = this.#context.store.configMap(ACCEPTED_CONFIG_MAP) ?? this.#lastSeen;
     this.#stale = true;
     this.#queue.add('');
   }
@@ -50,7 +47,7 @@ export class AcceptedConfig {
     this.#stale = false;
     const { store } = this.#context;
     const stored = store.configMap(ACCEPTED_CONFIG_MAP);
-    const wanted = (!stored && this.#lastSeen) || writeAccepted(store.accepted);
+    const wanted = writeAccepted(store.accepted);
     this.#unsaved = isDeepStrictEqual(wanted, stored) ? undefined : wanted;
     if (this.#unsaved) {
       this.#waitTimer ??= setTimeout(() => {

@@ -10,6 +10,7 @@ const LEASE_TICK_MS = 1000;
 export class ClusterCache extends ClusterStore {
   readonly #informers: ReadonlyMap<Resource, Informer>;
   #leaseTimer: NodeJS.Timeout | undefined;
+  #confirmingExpiry = false;
 
   constructor(client: KubeClient, trouble: TroubleLog, scope: Scope) {
     super(scope);
@@ -20,10 +21,7 @@ export class ClusterCache extends ClusterStore {
 
   /** Starts the watches, and resolves when every first list is complete. It waits out any fault. */
   async start(): Promise<void> {
-    this.#leaseTimer = setInterval(() => {
-      if (this.#informers.get(LEASES)?.connected) this.ageLeases(LEASE_TICK_MS);
-      else this.excuseLeases();
-    }, LEASE_TICK_MS);
+    this.#leaseTimer = setInterval(() => void this.#tickLeases(), LEASE_TICK_MS);
     await this.relist([...this.#informers.keys()]);
   }
 
@@ -35,5 +33,18 @@ export class ClusterCache extends ClusterStore {
   stop(): void {
     clearInterval(this.#leaseTimer);
     for (const informer of this.#informers.values()) informer.stop();
+  }
+
+  async #tickLeases(): Promise<void> {
+    const informer = this.#informers.get(LEASES);
+    if (!informer?.connected) return this.excuseLeases();
+    if (this.#confirmingExpiry) return;
+    // A watch that has gone silent would expire every Lease before it is taken for dead.
+    if (informer.quietMs > 2 * LEASE_TICK_MS && this.leaseExpiresWithin(LEASE_TICK_MS)) {
+      this.#confirmingExpiry = true;
+      await informer.relist();
+      this.#confirmingExpiry = false;
+    }
+    this.ageLeases(LEASE_TICK_MS);
   }
 }

@@ -45,6 +45,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   #resourceVersion: string | undefined;
   #state: 'new' | 'running' | 'stopped' = 'new';
   #connected = false;
+  #heardAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
     client: KubeClient,
@@ -61,6 +62,11 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   /** Whether the last attempt to list or watch succeeded. */
   get connected(): boolean {
     return this.#connected;
+  }
+
+  /** How long ago the watch last delivered anything. A dead connection looks like a quiet one. */
+  get quietMs(): number {
+    return performance.now() - this.#heardAtMs;
   }
 
   /** Resolves once the items reflect a consistent list begun after this call. The first call starts the informer. */
@@ -133,6 +139,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
       },
       onEvent: ({ type, object }) => {
         this.#resourceVersion = object.metadata.resourceVersion;
+        this.#heardAtMs = performance.now();
         if (type === 'BOOKMARK') return;
         putInSource(this.#source, keyOf(object.metadata), type === 'DELETED' ? undefined : object);
       },

@@ -42,6 +42,15 @@ export interface StoreListener {
 
 /** How far apart clocks may be before a Lease that is seen for the first time is misjudged. */
 const CLOCK_SKEW_MS = 60_000;
+/** How long a running speaker has to put its deleted Lease back, which it does at its next renewal at the latest. */
+const RESTORE_MS = 15_000;
+
+interface LeaseTimer {
+  /** How much longer it holds without a renewal. */
+  leftMs: number;
+  readonly durationMs: number;
+  readonly deleted: boolean;
+}
 
 function byAge(a: ServiceView, b: ServiceView): number {
   return a.createdAtMs - b.createdAtMs || compareText(a.key, b.key);
@@ -73,8 +82,9 @@ export class ClusterStore implements Cluster {
     items: new Map<string, ConfigObject>(),
   }));
   readonly #configMaps = new Map<string, Labels>();
-  /** How much longer each speaker's Lease holds without a renewal. */
-  readonly #leaseLeftMs = new Map<string, { leftMs: number; readonly durationMs: number }>();
+  readonly #leases = new Map<string, LeaseTimer>();
+  /** Outlives the deletion of its ConfigMap, since it may hold specs that exist nowhere else. */
+  #storedSpecs: Labels | undefined;
   #resolved: { readonly config: Config; readonly accepted: AcceptedSpecs } | undefined;
 
   constructor(scope: Scope) {
@@ -127,23 +137,29 @@ export class ClusterStore implements Cluster {
 
   /** Leases age by the time spent watching them, never by comparing clocks. */
   ageLeases(watchedMs: number): void {
-    for (const [node, lease] of this.#leaseLeftMs) {
+    for (const [node, lease] of this.#leases) {
       lease.leftMs -= watchedMs;
       const speaker = this.speakers.get(node);
-      if (lease.leftMs <= 0 && speaker?.alive) this.#setSpeaker(node, { ...speaker, alive: false });
+      if (lease.leftMs > 0 || !speaker?.alive) continue;
+      if (lease.deleted) this.#forgetSpeaker(node);
+      else this.#setSpeaker(node, { ...speaker, alive: false });
     }
+  }
+
+  leaseExpiresWithin(ms: number): boolean {
+    return [...this.#leases.values()].some(({ leftMs }) => leftMs > 0 && leftMs <= ms);
   }
 
   /** Nobody can renew while the API server is away, so live speakers get their whole time again. */
   excuseLeases(): void {
-    for (const lease of this.#leaseLeftMs.values()) if (lease.leftMs > 0) lease.leftMs = lease.durationMs;
+    for (const lease of this.#leases.values()) if (lease.leftMs > 0) lease.leftMs = lease.durationMs;
   }
 
   #resolve(): { readonly config: Config; readonly accepted: AcceptedSpecs } {
     this.#resolved ??= resolveConfig(
       this.#scope.namespace,
       this.configObjects,
-      readAccepted(this.configMap(ACCEPTED_CONFIG_MAP)),
+      readAccepted(this.#storedSpecs),
     );
     return this.#resolved;
   }
@@ -159,6 +175,18 @@ export class ClusterStore implements Cluster {
     if (view) this.speakers.set(node, view);
     else this.speakers.delete(node);
     this.listener.onSpeaker?.(node, view, previous);
+  }
+
+  #forgetSpeaker(node: string): void {
+    this.#leases.delete(node);
+    this.#setSpeaker(node, undefined);
+  }
+
+  /** To drop a running speaker at once would move all of its addresses. A speaker hears of its own at once. */
+  #leaseDeleted({ node, report }: SpeakerLease): void {
+    const runs = this.speakers.get(node)?.alive && report.state === 'running';
+    if (!runs || node === this.#scope.node) this.#forgetSpeaker(node);
+    else this.#leases.set(node, { leftMs: RESTORE_MS, durationMs: RESTORE_MS, deleted: true });
   }
 
   #serviceSource(): Source<RawService, ServiceView> {
@@ -215,13 +243,10 @@ export class ClusterStore implements Cluster {
       onChange: (_key, lease, previous) => {
         if (lease) {
           const { node, report, durationMs, renewedAtMs } = lease;
-          const alive = previous !== undefined || Date.now() - renewedAtMs < durationMs + CLOCK_SKEW_MS;
-          this.#leaseLeftMs.set(node, { leftMs: alive ? durationMs : 0, durationMs });
+          const alive = this.#leases.has(node) || Date.now() - renewedAtMs < durationMs + CLOCK_SKEW_MS;
+          this.#leases.set(node, { leftMs: alive ? durationMs : 0, durationMs, deleted: false });
           this.#setSpeaker(node, { node, alive, report });
-        } else if (previous) {
-          this.#leaseLeftMs.delete(previous.node);
-          this.#setSpeaker(previous.node, undefined);
-        }
+        } else if (previous) this.#leaseDeleted(previous);
       },
     };
   }
@@ -248,9 +273,12 @@ export class ClusterStore implements Cluster {
       target: { resource: api.CONFIG_MAPS, namespace },
       items: this.#configMaps,
       view: ({ metadata, data }) => (/^(hailer|metallb)-/.test(metadata.name) ? (data ?? {}) : undefined),
-      onChange: (key) => {
+      onChange: (key, data) => {
         const name = key.slice(namespace.length + 1);
-        if (name === ACCEPTED_CONFIG_MAP) this.#configChanged();
+        if (name === ACCEPTED_CONFIG_MAP) {
+          this.#storedSpecs = data ?? this.#storedSpecs;
+          this.#configChanged();
+        }
         this.listener.onConfigMap?.(name);
       },
     };
