@@ -8,15 +8,23 @@ import type { Finding } from './problem.ts';
 export class Draft<Spec> {
   readonly object: ConfigObject;
   readonly revision: Revision;
+  /** False for the last accepted revision, which is read when the live one is refused. */
+  readonly isLive: boolean;
   readonly findings: Finding[] = [];
   readonly borrowed = new Map<string, unknown>();
   readonly spec: Field<Spec>;
   readonly annotations: Field<Labels>;
   private readonly remembered: AcceptedSpec['borrowed'];
 
-  constructor(object: ConfigObject, revision: Revision, remembered: AcceptedSpec['borrowed']) {
+  constructor(
+    object: ConfigObject,
+    revision: Revision,
+    isLive: boolean,
+    remembered: AcceptedSpec['borrowed'],
+  ) {
     this.object = object;
     this.revision = revision;
+    this.isLive = isLive;
     this.remembered = remembered;
     this.spec = new Field(revision.spec, ['spec'], this.findings);
     this.annotations = new Field(revision.annotations, ['metadata', 'annotations'], this.findings);

@@ -118,6 +118,8 @@ export interface Peer {
   /** Never logged. A speaker fills it in from `passwordSecret` before the peer reaches the BGP engine. */
   readonly password: string | undefined;
   readonly passwordSecret: string | undefined;
+  /** The spec in force had a password, and a refused edit left no usable one. It must not connect unsigned. */
+  readonly passwordLost: boolean;
   readonly bfd: BfdProfile | undefined;
   readonly gracefulRestart: boolean;
   readonly multihop: boolean;

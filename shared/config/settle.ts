@@ -44,7 +44,7 @@ function contenderOf<Spec, Value>(
   const stored = specs.get(acceptedKey(object));
   const before = stored?.uid === uid ? stored : undefined;
   const attempt = (revision: Revision): { findings: Finding[]; reading?: Reading<Value> } => {
-    const draft = new Draft<Spec>(object, revision, before?.borrowed ?? {});
+    const draft = new Draft<Spec>(object, revision, revision !== before, before?.borrowed ?? {});
     const value = read(draft);
     warnOfUnknownAnnotations(kind, draft.annotations);
     if (draft.findings.some(isError)) return { findings: draft.findings };
@@ -54,8 +54,9 @@ function contenderOf<Spec, Value>(
   const revision = revisionOf(object);
   const { findings, reading: live } = attempt(revision);
   if (before === undefined) return { object, findings, live, last: undefined };
+  // A password is no part of a revision, so an edit of it alone can be refused with `unedited` true.
   const unedited = isDeepStrictEqual({ ...before, ...revision }, before);
-  return { object, findings, live, last: unedited ? live : attempt(before).reading };
+  return { object, findings, live, last: unedited && live ? live : attempt(before).reading };
 }
 
 /** Creation times are whole seconds. Within one, pools come before what depends on them. */

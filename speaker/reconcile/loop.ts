@@ -3,6 +3,7 @@ import { selects } from '../../shared/api/selector.ts';
 import type { Daemon } from '../../shared/kube/daemon.ts';
 import { EventRecorder } from '../../shared/kube/events.ts';
 import type { Ip } from '../../shared/net/ip.ts';
+import type { Protocol } from '../../shared/plan/cluster.ts';
 import type { AddressPlan } from '../../shared/plan/planner.ts';
 import type { SpeakerChange } from '../../shared/plan/speaker-change.ts';
 import { sleep } from '../../shared/runtime/sleep.ts';
@@ -15,7 +16,7 @@ import type { LocalCluster } from './local-cluster.ts';
 import { Passwords } from './passwords.ts';
 import { AnnouncementRecord } from './record.ts';
 import { readExcludedLinks } from './settings.ts';
-import { nextWaiver } from './waiver.ts';
+import { Waiver } from './waiver.ts';
 
 export interface LoopParts {
   readonly daemon: Daemon;
@@ -35,6 +36,8 @@ type Chore = 'elections' | 'peers' | 'survey' | 'diagnosis';
 const SLICE = 500;
 /** How long a starting speaker waits for the first answers of the health check ports. */
 const FIRST_CHECKS_MS = 300;
+/** How long after a change of the configuration the next object of the same `kubectl apply` may still come. */
+const SETTLE_MS = 3000;
 
 /** Watches only mark work as dirty. This one loop plans it from the synced cache and feeds the engines. */
 export class Reconciler {
@@ -46,10 +49,12 @@ export class Reconciler {
   readonly #passwords: Passwords;
   readonly #record: AnnouncementRecord;
   readonly #diagnosis: Diagnosis;
+  readonly #waiver: Waiver;
   readonly #dirty = new Set<Ip>();
   readonly #chores = new Set<Chore>();
   #state: 'starting' | 'running' | 'stopped' = 'starting';
   #turn: NodeJS.Immediate | undefined;
+  #settling: NodeJS.Timeout | undefined;
 
   /** The cache must be synced. */
   constructor(parts: LoopParts) {
@@ -69,6 +74,10 @@ export class Reconciler {
     this.#passwords = new Passwords(daemon, () => this.#schedule('peers', 'diagnosis'));
     this.#record = new AnnouncementRecord(daemon, cluster, this.#events, this.#bgp.announced);
     this.#diagnosis = new Diagnosis(daemon, cluster, this.#events);
+    this.#waiver = new Waiver(
+      cluster,
+      (address) => this.#record.owned.has(address) || this.#bgp.announced.has(address),
+    );
   }
 
   /** Hands the engines the whole desired state, and only then lets them act. */
@@ -101,13 +110,17 @@ export class Reconciler {
   }
 
   onOwnership(changes: readonly OwnershipChange[]): void {
-    for (const change of changes) this.#record.onOwnership(change);
+    for (const change of changes) {
+      this.#record.onOwnership(change);
+      this.#waiver.revisit(change.address);
+    }
     this.#schedule();
   }
 
   stop(): void {
     this.#state = 'stopped';
     clearImmediate(this.#turn);
+    clearTimeout(this.#settling);
     for (const part of [this.#bgp, this.#passwords, this.#record, this.#diagnosis, this.#events]) part.stop();
   }
 
@@ -123,7 +136,7 @@ export class Reconciler {
       },
       onEndpoints: (key) => this.#revisitService(key),
       onStatus: (protocol, key) => this.#state === 'running' && this.#record.revisit(protocol, key),
-      onConfig: () => this.#schedule('elections'),
+      onConfig: () => this.#onConfig(),
       onNode: (name) => {
         if (name === cluster.nodeName) this.#parts.forwarding.report();
         this.#schedule('elections');
@@ -138,6 +151,15 @@ export class Reconciler {
         if (name === EXCLUDE_L2_CONFIG_MAP) void this.#applyExcludedLinks();
       },
     };
+  }
+
+  #onConfig(): void {
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settling = undefined;
+      this.#revisit(this.#cluster.store.addresses());
+    }, SETTLE_MS);
+    this.#schedule('elections');
   }
 
   #onSpeakerChange(node: string, { everything, serviceKeys }: SpeakerChange): void {
@@ -187,11 +209,7 @@ export class Reconciler {
     if (due('peers')) this.#refreshPeers();
     this.#planSlice();
     if (due('survey')) this.#layer2.refreshSurvey();
-    if (this.#dirty.size === 0) {
-      const announces = (address: Ip): boolean =>
-        this.#record.owned.has(address) || this.#bgp.announced.has(address);
-      cluster.amendReport({ waiver: nextWaiver(cluster, announces) });
-    }
+    if (this.#dirty.size === 0) cluster.amendReport({ waiver: this.#waiver.next() });
     if (due('diagnosis')) this.#diagnosis.refresh();
   }
 
@@ -200,13 +218,17 @@ export class Reconciler {
     const plans: AddressPlan[] = [];
     for (const address of this.#dirty) {
       this.#dirty.delete(address);
+      this.#waiver.revisit(address);
       const plan = cluster.planner.plan(address);
       // Only the controller takes an address away. Until it does, one whose pool vanished stays as it is.
       if (!plan.pool && cluster.holdersOf(address).length > 0) continue;
       if (plans.push(plan) === SLICE) break;
     }
-    this.#layer2.apply(plans);
-    for (const plan of plans) this.#bgp.apply(plan);
+    // An address that has just lost its advertisement may be about to get another, and goes on meanwhile.
+    const settled = (protocol: Protocol): AddressPlan[] =>
+      plans.filter((plan) => !this.#settling || plan[protocol] || plan.served.length === 0);
+    this.#layer2.apply(settled('layer2'));
+    for (const plan of settled('bgp')) this.#bgp.apply(plan);
     for (const { key } of plans.flatMap(({ address }) => cluster.holdersOf(address))) {
       this.#record.revisit('layer2', key);
       this.#record.revisit('bgp', key);

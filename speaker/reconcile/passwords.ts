@@ -29,7 +29,7 @@ export class Passwords {
   readonly #onChange: () => void;
   readonly #secrets = new Map<string, string>();
   readonly #informer: Informer<KubeObject & { data?: { password?: string } }, string>;
-  /** By peer UID: a Secret that is deleted or broken must not take a working session down. */
+  /** By peer UID: a broken Secret or a refused edit must not take a working session down. */
   #lastGood = new Map<string, string>();
   #state: 'unused' | 'listing' | 'listed' = 'unused';
 
@@ -53,19 +53,17 @@ export class Passwords {
     const faults: PeerFault[] = [];
     const lastGood = new Map<string, string>();
     const resolved = peers.flatMap((peer) => {
-      if (peer.passwordSecret === undefined) return peer;
-      if (!this.#listed()) return [];
-      const stored = this.#secrets.get(`${this.#namespace}/${peer.passwordSecret}`);
-      const fault = faultOf(stored, this.#namespace);
-      const password = fault === undefined ? stored : this.#lastGood.get(peer.uid);
+      if (peer.password === undefined && peer.passwordSecret === undefined && !peer.passwordLost) return peer;
+      const { current, fault } = this.#lookUp(peer);
+      const password = current ?? this.#lastGood.get(peer.uid);
       if (fault !== undefined) {
         const meanwhile = password === undefined ? 'the session waits' : 'the last password stays in use';
-        const message = `BGPPeer ${peer.name}: spec.passwordSecret "${peer.passwordSecret}" ${fault}; until then ${meanwhile}.`;
-        faults.push({ peer, message });
+        faults.push({ peer, message: `BGPPeer ${peer.name}: ${fault}; until then ${meanwhile}.` });
       }
       if (password === undefined) return [];
       lastGood.set(peer.uid, password);
-      return { ...peer, password };
+      // Where the password came from is no reason to reconnect.
+      return { ...peer, password, passwordSecret: undefined, passwordLost: false };
     });
     this.#lastGood = lastGood;
     return { peers: resolved, faults };
@@ -73,6 +71,18 @@ export class Passwords {
 
   stop(): void {
     this.#informer.stop();
+  }
+
+  #lookUp({ password, passwordSecret, passwordLost }: Peer): { current?: string; fault?: string } {
+    if (passwordLost)
+      return { fault: 'spec.password was lost in an edit that is refused. Correct that edit' };
+    if (passwordSecret === undefined) return { current: password };
+    if (!this.#listed()) return {};
+    const stored = this.#secrets.get(`${this.#namespace}/${passwordSecret}`);
+    const fault = faultOf(stored, this.#namespace);
+    return fault === undefined
+      ? { current: stored }
+      : { fault: `spec.passwordSecret "${passwordSecret}" ${fault}` };
   }
 
   #listed(): boolean {

@@ -2,6 +2,7 @@
 import { EXCLUDE_LABEL } from '../../shared/api/names.ts';
 import { SERVICES } from '../../shared/api/resources.ts';
 import type { ServiceView } from '../../shared/api/service.ts';
+import type { StatusView } from '../../shared/api/service-status.ts';
 import type { Daemon } from '../../shared/kube/daemon.ts';
 import type { EventRecorder } from '../../shared/kube/events.ts';
 import type { Ip } from '../../shared/net/ip.ts';
@@ -101,13 +102,14 @@ export class AnnouncementRecord {
     const others = statuses.filter((status) => status !== stored && !(parted && status.ours));
     // Both sides of a partition believe that they own the address. The one that took it last is recorded,
     // and the other holds still, or the two would delete each other's objects for as long as it lasts.
-    if (!change && !stored && others.some(({ ours }) => ours))
+    const isDead = ({ node, ours }: StatusView): boolean => ours && !store.speakers.get(node)?.alive;
+    if (!change && !stored && others.some((status) => status.ours && !isDead(status)))
       return { own: undefined, obsolete: [], done: recorded };
 
     const via = candidate ? (candidate.restricted ? candidate.links : []) : (stored?.via ?? []);
     return {
       own: { service, via },
-      obsolete: change ? others : [],
+      obsolete: change ? others : others.filter(isDead),
       done: (created) => {
         recorded();
         if (!created) return;

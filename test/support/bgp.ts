@@ -26,6 +26,7 @@ export function peer(fields: Partial<Peer> & { address?: string } = {}): Peer {
     connectTimeMs: undefined,
     password: undefined,
     passwordSecret: undefined,
+    passwordLost: false,
     bfd: undefined,
     gracefulRestart: false,
     multihop: false,

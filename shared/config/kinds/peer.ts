@@ -95,8 +95,8 @@ function readRouterId(field: Field<string>): Ip | undefined {
 }
 
 /** A password is never stored with an accepted spec, so it always comes from the live object. */
-function readCredentials(draft: Draft<PeerSpec>): Pick<Peer, 'password' | 'passwordSecret'> {
-  const { object, revision, spec, findings } = draft;
+function readCredentials(draft: Draft<PeerSpec>): Pick<Peer, 'password' | 'passwordSecret' | 'passwordLost'> {
+  const { object, revision, isLive, spec, findings } = draft;
   const secret = spec.at('passwordSecret');
   const passwordSecret = secret.at('name').text();
   const secretNamespace = secret.at('namespace').text() ?? object.namespace;
@@ -105,17 +105,15 @@ function readCredentials(draft: Draft<PeerSpec>): Pick<Peer, 'password' | 'passw
       .at('namespace')
       .warn('IgnoredField', `${quote(secretNamespace)} is ignored. Keep the Secret in ${object.namespace}.`);
   }
-  if (!revision.hasPassword) return { password: undefined, passwordSecret };
+  if (!revision.hasPassword) return { password: undefined, passwordSecret, passwordLost: false };
 
-  const live = new Field<PeerSpec>(object.spec, ['spec'], findings);
+  const live = new Field<PeerSpec>(object.spec, ['spec'], isLive ? findings : []);
   const field = live.at('password');
   const password = field.text();
-  if (password === undefined) {
-    // The refused edit took the password away. Its Secret may stand in, but the session never goes unsigned.
+  const fits = Buffer.byteLength(password ?? '') <= MAX_PASSWORD_BYTES;
+  if (!isLive && (password === undefined || !fits)) {
     const replacement = live.at('passwordSecret').at('name').text();
-    if (replacement === undefined && !field.value)
-      field.error('MissingField', 'The password is gone. Restore it.');
-    return { password, passwordSecret: replacement };
+    return { password: undefined, passwordSecret: replacement, passwordLost: replacement === undefined };
   }
   if (passwordSecret !== undefined) {
     field.error(
@@ -123,13 +121,13 @@ function readCredentials(draft: Draft<PeerSpec>): Pick<Peer, 'password' | 'passw
       `This is set together with passwordSecret ${quote(passwordSecret)}. Remove one.`,
     );
   }
-  if (Buffer.byteLength(password) > MAX_PASSWORD_BYTES) {
+  if (!fits) {
     field.error(
       'LimitExceeded',
       `TCP-MD5 takes at most ${MAX_PASSWORD_BYTES} bytes. Use a shorter password.`,
     );
   }
-  return { password, passwordSecret };
+  return { password, passwordSecret, passwordLost: false };
 }
 
 function readBfd(draft: Draft<PeerSpec>, profiles: ReadonlyMap<string, unknown>): BfdProfile | undefined {

@@ -42,7 +42,12 @@ describe('a broken edit', () => {
       { passwordSecret: { name: 's' }, holdTime: '1s' },
       [{ passwordSecret: 's' }],
     ],
-    ['never leaves a session unsigned', { password: 'a' }, { holdTime: '1s' }, []],
+    [
+      'marks a password as lost',
+      { password: 'a' },
+      { holdTime: '1s' },
+      [{ password: undefined, passwordLost: true }],
+    ],
   ])('%s', (_name, before, edit, peers) => {
     expect(after([peer(before)], [peer(edit)]).peers).toMatchObject(peers);
   });

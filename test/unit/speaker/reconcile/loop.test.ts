@@ -1,0 +1,179 @@
+// The speaker's loop between an API server in memory and engines that only remember what they are told.
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { BLANK_REPORT } from '../../../../shared/api/speaker-lease.ts';
+import { writeAccepted } from '../../../../shared/config/accepted.ts';
+import { ClusterCache } from '../../../../shared/kube/cache.ts';
+import { Planner } from '../../../../shared/plan/planner.ts';
+import { LocalCluster } from '../../../../speaker/reconcile/local-cluster.ts';
+import { Reconciler } from '../../../../speaker/reconcile/loop.ts';
+import { configObject, holder, link, node, statusObject } from '../../../support/cluster.ts';
+import { MemoryApi } from '../../../support/memory-api.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+const pass = (ms: number) => vi.advanceTimersByTimeAsync(ms);
+
+const NAMESPACE = 'metallb-system';
+const pool = (name, addresses) => configObject('IPAddressPool', name, { addresses: [addresses] });
+const peer = (spec = {}) =>
+  configObject('BGPPeer', 'router', { myASN: 64512, peerASN: 64513, peerAddress: '10.1.0.1', ...spec });
+const advertise = (...ipAddressPools) =>
+  ['L2Advertisement', 'BGPAdvertisement'].map((kind) => configObject(kind, 'all', { ipAddressPools }));
+const LAN = pool('lan', '10.1.1.0/24');
+
+/** Runs the speaker of node `a`. */
+async function speak(...objects) {
+  const api = new MemoryApi();
+  api.apply(node('a'), ...objects);
+  const { daemon } = api;
+  const cache = new ClusterCache(daemon.client, daemon.trouble, { namespace: NAMESPACE, node: 'a' });
+  await cache.start();
+  const forwarding = { proxy: 'healthy', ready: true, unreadyServices: [] };
+  const cluster = new LocalCluster(cache, 'a', { ...BLANK_REPORT, links: [link()], forwarding });
+  const withdrawn = [];
+  const setPeers = vi.fn();
+  const reconciler = new Reconciler({
+    daemon,
+    cluster,
+    layer2: {
+      update: (_changed, removed) => withdrawn.push(...removed.map((address) => `layer2 ${address}`)),
+      excludeLinks() {},
+      setPeers() {},
+      begin() {},
+      survey() {},
+    },
+    bgp: {
+      setRoutes: (address, routes) => routes.length === 0 && withdrawn.push(`bgp ${address}`),
+      setPeers,
+      begin() {},
+    },
+    forwarding: { track() {}, report() {}, checking: false },
+    drainDelayMs: 0,
+    publish() {},
+  });
+  onTestFinished(() => {
+    reconciler.stop();
+    cache.stop();
+  });
+  await reconciler.start(false);
+  await pass(1000);
+  const metadata = { name: 'hailer-accepted-config', namespace: NAMESPACE };
+  api.apply({ kind: 'ConfigMap', metadata, data: writeAccepted(cache.accepted) });
+  await pass(5000);
+  return { api, cluster, reconciler, withdrawn, setPeers };
+}
+
+describe('an announcement', () => {
+  const web = holder('web', { addresses: ['10.1.1.200'] });
+  const BOTH = ['layer2 10.1.1.200', 'bgp 10.1.1.200'];
+
+  test.each([
+    [
+      'its pool is split before the advertisements name the new half',
+      (api) => api.apply(pool('lan', '10.1.1.0/25'), pool('upper', '10.1.1.128/25')),
+      advertise('lan', 'upper'),
+    ],
+    ['its advertisements are deleted and made again', (api) => api.delete(advertise()), advertise()],
+  ])('goes on when %s', async (_, first, second) => {
+    const { api, withdrawn } = await speak(LAN, peer(), advertise('lan'), web);
+    first(api);
+    await pass(1000);
+    api.apply(second);
+    await pass(10_000);
+    expect(withdrawn).toEqual([]);
+  });
+
+  test('ends when its advertisements stay away', async () => {
+    const { api, withdrawn } = await speak(LAN, peer(), advertise('lan'), web);
+    api.delete(advertise());
+    await pass(4000);
+    expect(withdrawn).toEqual(BOTH);
+  });
+
+  test('ends at once with its Service, even just after its advertisements went', async () => {
+    const { api, withdrawn } = await speak(LAN, peer(), advertise('lan'), web);
+    api.delete(advertise());
+    await pass(10);
+    api.delete(web[0]);
+    await pass(10);
+    expect(withdrawn).toEqual(BOTH);
+  });
+
+  test('by one protocol follows the pods while the other waits for its advertisement', async () => {
+    const { api, withdrawn } = await speak(LAN, peer(), advertise('lan'), web);
+    api.delete(advertise()[0], web[1]);
+    await pass(10);
+    expect(withdrawn).toContain('bgp 10.1.1.200');
+  });
+});
+
+describe('a session keeps its password', () => {
+  const secret = {
+    kind: 'Secret',
+    metadata: { name: 's', namespace: NAMESPACE },
+    data: { password: btoa('first') },
+  };
+
+  test.each([
+    ['a refused edit removes it', { password: null, holdTime: '1s' }],
+    ['an edit makes it too long', { password: 'x'.repeat(81) }],
+    ['it moves to a Secret', { password: null, passwordSecret: { name: 's' } }],
+    ['it moves to a Secret that is not there yet', { password: null, passwordSecret: { name: 'later' } }],
+  ])('when %s', async (_, edit) => {
+    const { api, setPeers } = await speak(secret, peer({ password: 'first' }));
+    const [before] = setPeers.mock.lastCall;
+    expect(before).toMatchObject([{ password: 'first' }]);
+    setPeers.mockClear();
+    api.apply(peer(edit));
+    await pass(1000);
+    expect(setPeers).toHaveBeenCalled();
+    for (const [peers] of setPeers.mock.calls) expect(peers).toEqual(before);
+  });
+
+  test('and waits if this speaker never knew it', async () => {
+    const { api } = await speak(peer({ password: 'first' }));
+    const { setPeers } = await speak(api.all('ConfigMap'), peer({ holdTime: '1s' }));
+    expect(setPeers.mock.calls.flat(2)).toEqual([]);
+  });
+});
+
+test('an owner replaces the status of a rival that died before their partition healed', async () => {
+  const { api, reconciler } = await speak(LAN, advertise(), holder('web'), node('b'));
+  const recorded = () => api.all('ServiceL2Status').map(({ status }) => status.node);
+  reconciler.onOwnership([{ address: '10.1.1.0', owned: true, cause: 'assigned' }]);
+  await pass(1000);
+  const own = api.all('ServiceL2Status');
+  api.apply(statusObject('ServiceL2Status', 'web', 'b'));
+  api.delete(own);
+  await pass(1000);
+  expect(recorded()).toEqual(['b']);
+  await pass(45_000);
+  expect(recorded()).toEqual(['a']);
+});
+
+describe('after a first worker has joined', () => {
+  const labels = {
+    'node-role.kubernetes.io/control-plane': '',
+    'node.kubernetes.io/exclude-from-external-load-balancers': '',
+  };
+  const local = (index, pods = ['a']) =>
+    holder(`s${index}`, { addresses: [`10.1.1.${index}`], local: true, pods });
+
+  test('a change to one Service plans no others, and shrinks the waiver', async () => {
+    const services = Array.from({ length: 50 }, (_, index) => local(index));
+    const { api, cluster } = await speak(node('a', { labels }), LAN, advertise(), services);
+    api.apply(node('worker'));
+    await pass(1000);
+    expect(cluster.report.waiver).toHaveLength(50);
+
+    const plan = vi.spyOn(Planner.prototype, 'plan');
+    onTestFinished(() => plan.mockRestore());
+    api.apply(local(7, ['a', 'a']));
+    await pass(1000);
+    expect(new Set(plan.mock.calls.flat())).toEqual(new Set(['10.1.1.7']));
+
+    api.apply(local(7, ['worker']));
+    await pass(1000);
+    expect(cluster.report.waiver).toHaveLength(49);
+  });
+});
