@@ -82,8 +82,10 @@ export class RibOut {
   /** The table's entry for this prefix may have changed. */
   touch(key: PrefixKey): void {
     if (!this.#terms.families.includes(familyOfKey(key))) return;
-    if (this.#sent.has(key) || this.#oversized.has(key) || this.#table.get(key)) this.#pending.add(key);
-    else this.#pending.delete(key);
+    const isWanted = this.#table.get(key) !== undefined;
+    // A withdrawal goes to the back of the queue, behind the prefixes that replace this one.
+    if (!isWanted) this.#pending.delete(key);
+    if (isWanted || this.#sent.has(key) || this.#oversized.has(key)) this.#pending.add(key);
   }
 
   /** Sends the whole family again (RFC 2918). Requests that come together cost one walk of the table. */

@@ -57,6 +57,15 @@ test('announces a replacement before it withdraws', () => {
   expect(take()).toEqual([`+${AGGREGATE}`, `-${A}`]);
 });
 
+test('a peer that is behind keeps an aggregate until it has every prefix that replaces it', () => {
+  const { set, take } = synced();
+  for (const key of 'ab') set(key, route(AGGREGATE));
+  take();
+  set('a', route(A));
+  set('b', route(B));
+  expect([take(2), take(2)]).toEqual([[`+${A},${B}`], [`-${AGGREGATE}`]]);
+});
+
 test('an aggregate lasts until its last Service goes', () => {
   const { set, take } = synced();
   for (const key of 'abc') set(key, route(AGGREGATE));
