@@ -87,7 +87,10 @@ export interface BgpEngine {
   setRoutes(address: string, routes: readonly Route[]): void;
   /** Routes are complete for the first time: End-of-RIB may be sent. */
   begin(): void;
-  /** Sends a Cease, or under graceful restart closes in silence and then takes BFD down administratively. */
+  /**
+   * Sends a Cease. Under graceful restart it closes in silence, and keeps BFD running until the router has closed
+   * too: FRR flushes the routes if AdminDown comes while BGP is up.
+   */
   stop(): Promise<void>;
 }
 
@@ -111,7 +114,7 @@ export interface BfdStatus {
 
 export interface BfdSession {
   setProfile(profile: BfdProfile): void;
-  /** Resolves once AdminDown has been sent. */
+  /** No status follows. Resolves once AdminDown has been sent. */
   close(): Promise<void>;
 }
 

@@ -13,6 +13,7 @@ import {
 } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import { type Prefix, prefixContains } from '../../shared/net/prefix.ts';
+import type { BfdTarget } from '../engines.ts';
 import type { NextHop } from './codec/update.ts';
 import type { NextHops } from './rib-out.ts';
 
@@ -26,6 +27,8 @@ export interface Endpoints {
 
 type Addressed = Pick<Link, 'name' | 'addresses'>;
 
+const LOOPBACK = /^(127\.|::1$)/;
+
 function addressOn(link: Addressed | undefined, wanted: (address: Ip) => boolean): Ip | undefined {
   return link?.addresses.find(({ address }) => wanted(address))?.address;
 }
@@ -34,11 +37,16 @@ export function linkLocalOn(link: Addressed | undefined): Ip | undefined {
   return addressOn(link, isIpv6LinkLocal);
 }
 
+function isSubnet({ address, length }: Prefix): boolean {
+  return length < ADDRESS_BITS[familyOf(address)];
+}
+
+/** A host prefix comes last: beside a subnet it is mostly a floating address, such as kube-vip's. */
 function routableOn(link: Addressed | undefined, family: Family): Ip | undefined {
-  return addressOn(
-    link,
-    (address) => familyOf(address) === family && !isIpv6LinkLocal(address) && !/^(127\.|::1$)/.test(address),
+  const routable = link?.addresses.filter(
+    ({ address }) => familyOf(address) === family && !isIpv6LinkLocal(address) && !LOOPBACK.test(address),
   );
+  return (routable?.find(isSubnet) ?? routable?.[0])?.address;
 }
 
 function localLink({ local, link }: Endpoints, links: readonly Addressed[]): Addressed | undefined {
@@ -49,13 +57,24 @@ function localLink({ local, link }: Endpoints, links: readonly Addressed[]): Add
 
 function reaches(link: Addressed | undefined, remote: Ip): boolean {
   // IPVS puts every Service address on a link as a host prefix, which is not worth the arithmetic.
-  const isSubnet = ({ address, length }: Prefix): boolean => length < ADDRESS_BITS[familyOf(address)];
   return link?.addresses.some((prefix) => isSubnet(prefix) && prefixContains(prefix, remote)) ?? false;
 }
 
 /** Whether the peer is in a subnet of this node, one hop away. */
 export function isAdjacent({ remote, link }: Endpoints, links: readonly Addressed[]): boolean {
   return link !== undefined || links.some((each) => reaches(each, remote));
+}
+
+/** Undefined for a peer without BFD. */
+export function bfdTargetFor(
+  peer: Peer,
+  ends: Endpoints,
+  links: readonly Addressed[],
+): BfdTarget | undefined {
+  const { local, remote, link } = ends;
+  // Both ends must agree on the kind, and FRR decides by the same rule.
+  const multihop = link === undefined && (peer.multihop || !isAdjacent(ends, links));
+  return peer.bfd && { peer: remote, local, link, vrf: peer.vrf, multihop, profile: peer.bfd };
 }
 
 /** The usable addresses of the links that lead to a peer, as far as they are known. Empty while all are down. */

@@ -1,21 +1,36 @@
 // The BFD session that guards one peer (RFC 5882). It outlives BGP's connections while their addresses stay the same.
+import type { Peer } from '../../shared/config/model.ts';
 import type { BfdEngine, BfdSession, BfdStatus, BfdTarget } from '../engines.ts';
+import { RESTART_TIME_S } from './negotiate.ts';
+
+/** Lets the news of a BFD session's end reach the router's BGP. */
+export const BFD_END_DELAY_MS = 100;
+const MAX_CRASH_WAIT_MS = (RESTART_TIME_S * 1000) / 2;
+
+/**
+ * When, from the start of this process, the router's BFD session with a crashed predecessor has timed out. It would
+ * flush the routes if BGP were up again by then, and FRR heeds no packet from a new session that might end it sooner.
+ */
+export function crashNoticedAtMs({ gracefulRestart, bfd }: Peer): number {
+  if (!gracefulRestart || bfd === undefined) return 0;
+  return Math.min(MAX_CRASH_WAIT_MS, bfd.detectMultiplier * bfd.transmitIntervalMs + BFD_END_DELAY_MS);
+}
 
 export interface BfdClientListener {
   onChange(): void;
+  onUp(): void;
   onFailure(): void;
 }
 
-function pathOf({ peer, local, link, vrf, multihop }: BfdTarget): string {
-  return [peer, local, link, vrf, multihop].join();
+function pathOf(target: BfdTarget | undefined): string | undefined {
+  return target && [target.peer, target.local, target.link, target.vrf, target.multihop].join();
 }
 
 export class BfdClient {
   readonly #engine: BfdEngine;
   readonly #listener: BfdClientListener;
-  #running: { readonly path: string; readonly session: BfdSession } | undefined;
+  #running: { readonly target: BfdTarget; readonly session: BfdSession } | undefined;
   #status: BfdStatus | undefined;
-  #generation = 0;
 
   constructor(engine: BfdEngine, listener: BfdClientListener) {
     this.#engine = engine;
@@ -26,30 +41,37 @@ export class BfdClient {
     return this.#status;
   }
 
-  watch(target: BfdTarget): void {
-    const path = pathOf(target);
-    if (this.#running?.path === path) {
-      this.#running.session.setProfile(target.profile);
-      return;
-    }
-    void this.close();
-    const generation = this.#generation;
-    const session = this.#engine.open(target, (status) => {
-      if (generation !== this.#generation) return;
-      this.#status = status;
-      // Only a session that was up can fail, so a router without BFD still gets its routes (RFC 5882 §4.1).
-      if (status.failed) this.#listener.onFailure();
-      this.#listener.onChange();
-    });
-    this.#running = { path, session };
+  get isUp(): boolean {
+    return this.#status?.state === 'Up';
+  }
+
+  /** Whether following this target would neither start nor end a session. */
+  follows(target: BfdTarget | undefined): boolean {
+    return pathOf(this.#running?.target) === pathOf(target);
+  }
+
+  /** Undefined means no BFD. */
+  follow(target: BfdTarget | undefined): void {
+    if (!this.follows(target)) void this.close();
+    if (target === undefined) return;
+    if (this.#running) this.#running.session.setProfile(target.profile);
+    else this.#running = { target, session: this.#engine.open(target, (status) => this.#onStatus(status)) };
   }
 
   /** Resolves once AdminDown has been sent. */
   async close(): Promise<void> {
     const running = this.#running;
-    this.#generation++;
     this.#running = undefined;
     this.#status = undefined;
     await running?.session.close();
+  }
+
+  #onStatus(status: BfdStatus): void {
+    const wasUp = this.isUp;
+    this.#status = status;
+    // Only a session that was up can fail, so a router without BFD still gets its routes (RFC 5882 §4.1).
+    if (status.failed) this.#listener.onFailure();
+    else if (this.isUp && !wasUp) this.#listener.onUp();
+    this.#listener.onChange();
   }
 }

@@ -4,7 +4,7 @@ import type { Peer } from '../../shared/config/model.ts';
 import { type Ip, parseIp } from '../../shared/net/ip.ts';
 import { messageOf } from '../../shared/runtime/errors.ts';
 import { SystemError } from '../host/system-error.ts';
-import { connectTcp } from '../host/tcp.ts';
+import { connectTcp, localAddressFor, type TcpTarget } from '../host/tcp.ts';
 import type { Endpoints } from './addressing.ts';
 import { FrameReader } from './codec/frame.ts';
 import type { SessionEvent } from './session.ts';
@@ -19,6 +19,25 @@ export interface ConnectionListener {
   onEvent(event: SessionEvent): void;
 }
 
+function linkOf({ target }: Peer): string | undefined {
+  return 'interface' in target ? target.interface : undefined;
+}
+
+function tcpTarget(peer: Peer, address: Ip): TcpTarget {
+  const { port, sourceAddress, password: md5Key } = peer;
+  return { address, port, sourceAddress, device: linkOf(peer) ?? peer.vrf, ttl: TTL, md5Key };
+}
+
+/** The ends that a connection would have now. Undefined if it cannot be made, and trying will say why. */
+export function expectedEnds(peer: Peer, remote: Ip): Endpoints | undefined {
+  try {
+    return { local: localAddressFor(tcpTarget(peer, remote)), remote, link: linkOf(peer) };
+  } catch (error) {
+    if (error instanceof SystemError) return undefined;
+    throw error;
+  }
+}
+
 export class Connection {
   readonly #abort = new AbortController();
   readonly #listener: ConnectionListener;
@@ -26,11 +45,8 @@ export class Connection {
 
   constructor(peer: Peer, remote: Ip, listener: ConnectionListener) {
     this.#listener = listener;
-    const link = 'interface' in peer.target ? peer.target.interface : undefined;
-    const { port, sourceAddress, password: md5Key } = peer;
-    const target = { address: remote, port, sourceAddress, device: link ?? peer.vrf, ttl: TTL, md5Key };
-    connectTcp(target, this.#abort.signal).then(
-      (socket) => this.#adopt(socket, remote, link),
+    connectTcp(tcpTarget(peer, remote), this.#abort.signal).then(
+      (socket) => this.#adopt(socket, remote, linkOf(peer)),
       (error: unknown) => {
         const code = error instanceof SystemError ? error.code : 'unknown';
         this.#emit({ kind: 'connect-failed', failure: { kind: 'connect', code, detail: messageOf(error) } });

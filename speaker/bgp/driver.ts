@@ -4,13 +4,14 @@ import type { Peer } from '../../shared/config/model.ts';
 import { familyOf, type Ip, isIpv6LinkLocal } from '../../shared/net/ip.ts';
 import type { Logger } from '../../shared/observe/log.ts';
 import { err, ok, type Result } from '../../shared/runtime/result.ts';
-import type { BfdEngine } from '../engines.ts';
+import { sleep } from '../../shared/runtime/sleep.ts';
+import type { BfdEngine, BfdTarget } from '../engines.ts';
 import type { HostLink } from '../host/host-link.ts';
-import { accessTo, type Endpoints, isAdjacent, nextHopsFor, routerIdFor } from './addressing.ts';
-import { BfdClient } from './bfd-client.ts';
+import { accessTo, bfdTargetFor, type Endpoints, nextHopsFor, routerIdFor } from './addressing.ts';
+import { BFD_END_DELAY_MS, BfdClient, crashNoticedAtMs } from './bfd-client.ts';
 import { encodeFrame } from './codec/frame.ts';
 import { CEASE, type Notification, notification } from './codec/notification.ts';
-import { Connection } from './connection.ts';
+import { Connection, expectedEnds } from './connection.ts';
 import { Exchange } from './exchange.ts';
 import { explainFailure, type Failure, isSymptomOf, peerNotice, targetOf } from './failure.ts';
 import { type PeerReading, Tally } from './metrics.ts';
@@ -22,6 +23,8 @@ import { RouterFinder } from './unnumbered.ts';
 
 /** Lets the router see the old connection end first, or it would refuse the new one as a collision. */
 const RECONNECT_DELAY_MS = 100;
+/** Not at once: FRR resets a neighbor's first session if BFD was up before it. */
+const FAILURES_BEFORE_BFD = 2;
 
 export interface DriverDeps {
   readonly nodeName: string;
@@ -44,8 +47,9 @@ export class PeerDriver {
   #timer: { readonly handle: NodeJS.Timeout; readonly atMs: number } | undefined;
   #finder: RouterFinder | undefined;
   #connection: Connection | undefined;
-  #closed: Promise<void> | undefined;
-  /** Of the latest connection. */
+  /** Set while the router has yet to see a connection or a BFD session end. No new connection is made meanwhile. */
+  #closing: Promise<void> | undefined;
+  /** Of the latest connection, or those that BFD expects of the next. */
   #ends: Endpoints | undefined;
   #access = '';
   #exchange: Exchange | undefined;
@@ -56,9 +60,16 @@ export class PeerDriver {
   constructor(peer: Peer, deps: DriverDeps) {
     this.#peer = peer;
     this.#deps = deps;
-    const onFailure = (): void => this.#handle({ kind: 'bfd-down' });
-    this.#bfd = new BfdClient(deps.bfd, { onChange: deps.onChange, onFailure });
+    this.#bfd = new BfdClient(deps.bfd, {
+      onChange: deps.onChange,
+      onUp: () => this.#handle({ kind: 'try-now' }),
+      onFailure: () => this.#handle({ kind: 'bfd-down' }),
+    });
     this.#arm();
+  }
+
+  get peer(): Peer {
+    return this.#peer;
   }
 
   get report(): SessionReport {
@@ -97,17 +108,17 @@ export class PeerDriver {
     const before = this.#peer;
     if (JSON.stringify(before) === JSON.stringify(peer)) return;
     this.#peer = peer;
-    if (!needsNewSession(before, peer)) {
-      this.#watchWithBfd();
+    const silent = canResume(before, peer) && this.#routerKeepsRoutes();
+    if (!needsNewSession(before, peer) && !(silent && this.#editEndsBfd())) {
+      this.#bfd.follow(this.#bfdTarget());
       this.#handle({ kind: 'try-now' });
       return;
     }
     this.#deps.log.info({ peer: peer.name }, 'Restarting a BGP session for its new settings');
-    const silent = canResume(before, peer) && this.#routerKeepsRoutes();
     const farewell = silent ? undefined : notification(CEASE.configurationChange);
     this.#handle({ kind: 'restart', farewell, delayMs: RECONNECT_DELAY_MS });
     this.#lastError = undefined;
-    // The addresses are the same, so BFD goes on guarding the routes that the router keeps.
+    // The addresses are the same, so BFD, if it stays, goes on guarding the routes that the router keeps.
     if (silent) return;
     this.#ends = undefined;
     this.#finder?.close();
@@ -133,14 +144,14 @@ export class PeerDriver {
     // BFD must end in AdminDown, since silence would be a failure. But FRR flushes an established session's
     // routes on AdminDown too, so BFD runs on until the router has closed its end and holds them as stale.
     this.#handle({ kind: 'stop', farewell: undefined });
-    await this.#closed;
+    await this.#closing;
     return this.remove(undefined);
   }
 
   async remove(farewell: Notification | undefined): Promise<void> {
     this.#handle({ kind: 'stop', farewell });
     this.#finder?.close();
-    await Promise.all([this.#bfd.close(), this.#closed]);
+    await Promise.all([this.#bfd.close(), this.#closing]);
   }
 
   /** Before a session is up the router may still hold routes from the last one, which a NOTIFICATION would flush. */
@@ -192,10 +203,7 @@ export class PeerDriver {
         this.#send(encodeFrame(effect.type, effect.body));
         break;
       case 'close':
-        this.#exchange?.close();
-        this.#exchange = undefined;
-        this.#closed = this.#connection?.close();
-        this.#connection = undefined;
+        this.#close();
         break;
       case 'established':
         this.#establish(effect.terms);
@@ -210,6 +218,19 @@ export class PeerDriver {
         this.#exchange?.refresh(effect.family);
         break;
     }
+  }
+
+  #close(): void {
+    this.#exchange?.close();
+    this.#exchange = undefined;
+    if (this.#connection) this.#connectAfter(this.#connection.close());
+    this.#connection = undefined;
+  }
+
+  #connectAfter(ended: Promise<void>): void {
+    this.#closing = ended.finally(() => {
+      this.#closing = undefined;
+    });
   }
 
   #send(bytes: Buffer): void {
@@ -234,7 +255,33 @@ export class PeerDriver {
       this.#handle({ kind: 'connect-failed', failure: remote.error });
       return;
     }
-    this.#connection = new Connection(this.#peer, remote.value, {
+    if (!this.#closing) this.#prepareBfd(remote.value);
+    const readyAtMs = this.#session.history.everEstablished ? 0 : crashNoticedAtMs(this.#peer);
+    const delayMs = this.#closing ? RECONNECT_DELAY_MS : readyAtMs - performance.now();
+    if (delayMs > 0) this.#handle({ kind: 'postpone', delayMs });
+    else this.#open(remote.value);
+  }
+
+  #prepareBfd(remote: Ip): void {
+    if (this.#editEndsBfd()) {
+      this.#connectAfter(this.#bfd.close().then(() => sleep(BFD_END_DELAY_MS)));
+      return;
+    }
+    // A router in strict mode has BGP wait for BFD.
+    if (!this.#peer.bfd || this.#bfd.isUp || this.#session.history.failures < FAILURES_BEFORE_BFD) return;
+    const ends = expectedEnds(this.#peer, remote);
+    if (ends === undefined) return;
+    this.#ends = ends;
+    this.#bfd.follow(this.#bfdTarget());
+  }
+
+  /** Routers flush the routes when BFD ends under a running session, but not between two sessions. */
+  #editEndsBfd(): boolean {
+    return this.#bfd.isUp && !this.#bfd.follows(this.#bfdTarget());
+  }
+
+  #open(remote: Ip): void {
+    this.#connection = new Connection(this.#peer, remote, {
       onEvent: (event) => this.#handle(event),
       onConnected: (ends) => {
         this.#ends = ends;
@@ -263,19 +310,11 @@ export class PeerDriver {
       canSend: () => isComplete() && !this.#connection?.blocked,
       send: (bytes) => this.#send(bytes),
     });
-    this.#watchWithBfd();
+    this.#bfd.follow(this.#bfdTarget());
   }
 
-  #watchWithBfd(): void {
-    const { bfd: profile, vrf, multihop } = this.#peer;
-    const ends = this.#ends;
-    if (profile === undefined || ends === undefined) {
-      void this.#bfd.close();
-      return;
-    }
-    // Both ends must agree on the kind, and FRR decides by the same rule.
-    const far = ends.link === undefined && (multihop || !isAdjacent(ends, this.#links()));
-    this.#bfd.watch({ peer: ends.remote, local: ends.local, link: ends.link, vrf, multihop: far, profile });
+  #bfdTarget(): BfdTarget | undefined {
+    return this.#ends && bfdTargetFor(this.#peer, this.#ends, this.#links());
   }
 
   #record(failure: Failure): void {

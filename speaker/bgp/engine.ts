@@ -1,4 +1,5 @@
 // BGP for one node: a table of the routes that it wants announced, and a session with each peer.
+import type { Notice } from '../../shared/api/report.ts';
 import type { Peer } from '../../shared/config/model.ts';
 import type { Logger } from '../../shared/observe/log.ts';
 import type { Metrics } from '../../shared/observe/metrics.ts';
@@ -9,6 +10,8 @@ import { LinkWatch } from '../host/links.ts';
 import { CEASE, notification, shutdownNotification } from './codec/notification.ts';
 import { PeerDriver } from './driver.ts';
 import { registerBgpMetrics } from './metrics.ts';
+import { areTwins, canResume } from './negotiate.ts';
+import { twinNotice } from './notices.ts';
 import { RouteTable } from './table.ts';
 
 export interface BgpDeps {
@@ -30,6 +33,8 @@ class Engine implements BgpEngine {
   readonly #closing = new Set<Promise<void>>();
   /** Runs only while there are peers. It sees the loopbacks and VRF members that layer 2 leaves out. */
   #linkWatch: LinkWatch | undefined;
+  #configured = '';
+  #twinNotices: Notice[] = [];
   #complete = false;
   #stopped = false;
   #reportSoon: NodeJS.Immediate | undefined;
@@ -40,19 +45,23 @@ class Engine implements BgpEngine {
     registerBgpMetrics(deps.metrics, () => [...this.#drivers.values()].map((driver) => driver.reading));
   }
 
-  setPeers(peers: readonly Peer[]): void {
+  setPeers(configured: readonly Peer[]): void {
     if (this.#stopped) return;
+    // Peers are set again on every change to any node, and comparing all pairs of them is not free.
+    const text = JSON.stringify(configured);
+    if (text === this.#configured) return;
+    this.#configured = text;
+    const peers = this.#withoutTwins(configured);
     if (peers.length > 0) this.#linkWatch ??= new LinkWatch({ onChange: () => this.#onLinksChanged() });
     else this.#stopWatchingLinks();
     const wanted = new Set(peers.map(({ name }) => name));
-    for (const [name, driver] of this.#drivers) {
+    for (const [name, driver] of [...this.#drivers]) {
       if (wanted.has(name)) continue;
-      this.#deps.log.info({ peer: name }, 'Closing a BGP session that is no longer configured');
       this.#drivers.delete(name);
-      const closed = driver
-        .remove(notification(CEASE.deconfigured))
-        .finally(() => this.#closing.delete(closed));
-      this.#closing.add(closed);
+      // The router knows no names: to it, a BGPPeer that replaces another is the same neighbor.
+      const heir = peers.find((peer) => !this.#drivers.has(peer.name) && canResume(driver.peer, peer));
+      if (heir) this.#drivers.set(heir.name, driver);
+      else this.#remove(driver);
     }
     for (const peer of peers) {
       const driver = this.#drivers.get(peer.name);
@@ -83,6 +92,27 @@ class Engine implements BgpEngine {
     this.#stopWatchingLinks();
   }
 
+  /** Twins would knock each other off the router. The one that has the session keeps it. */
+  #withoutTwins(peers: readonly Peer[]): Peer[] {
+    const runs = ({ name }: Peer): number => Number(this.#drivers.has(name));
+    const kept: Peer[] = [];
+    this.#twinNotices = [];
+    for (const peer of peers.toSorted((a, b) => runs(b) - runs(a))) {
+      const twin = kept.find((each) => areTwins(each, peer));
+      if (twin) this.#twinNotices.push(twinNotice(peer, twin));
+      else kept.push(peer);
+    }
+    return kept;
+  }
+
+  #remove(driver: PeerDriver): void {
+    this.#deps.log.info({ peer: driver.peer.name }, 'Closing a BGP session that is no longer configured');
+    const closed = driver
+      .remove(notification(CEASE.deconfigured))
+      .finally(() => this.#closing.delete(closed));
+    this.#closing.add(closed);
+  }
+
   #onLinksChanged(): void {
     for (const driver of this.#drivers.values()) driver.onLinksChanged();
   }
@@ -111,7 +141,7 @@ class Engine implements BgpEngine {
     const drivers = [...this.#drivers].sort(([a], [b]) => compareText(a, b)).map(([, driver]) => driver);
     const findings: BgpFindings = {
       sessions: drivers.map((driver) => driver.report),
-      notices: drivers.flatMap((driver) => driver.notices),
+      notices: [...drivers.flatMap((driver) => driver.notices), ...this.#twinNotices],
     };
     const text = JSON.stringify(findings);
     if (text === this.#reported) return;

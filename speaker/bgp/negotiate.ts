@@ -100,16 +100,21 @@ export function negotiate(peer: Peer, ours: Open, theirs: Open): Result<Terms, R
   });
 }
 
-/** Everything that is fixed when a connection is made, or told to the peer in OPEN. */
+/** Everything that is fixed when a connection is made or told in OPEN, and the name, which selects the routes. */
 function fixedPart(peer: Peer): unknown[] {
   const { target, port, sourceAddress, vrf, password, routerId, peerAsn, holdTimeMs, gracefulRestart } = peer;
   const announced = [shownAsn(peer), routerId, holdTimeMs, gracefulRestart, offeredFamilies(peer)];
-  return [target, port, sourceAddress, vrf, password, peerAsn, ...announced];
+  return [peer.name, target, port, sourceAddress, vrf, password, peerAsn, ...announced];
 }
 
 /** Other edits, such as to selectors, keepalives, the retry gap or BFD, apply to the running session. */
 export function needsNewSession(before: Peer, after: Peer): boolean {
   return JSON.stringify(fixedPart(before)) !== JSON.stringify(fixedPart(after));
+}
+
+/** Whether two BGPPeers ask for the very same session, of which a router keeps only one. */
+export function areTwins(a: Peer, b: Peer): boolean {
+  return !needsNewSession(a, { ...b, name: a.name });
 }
 
 /** Whether the router will take a session with the new settings for the old one, restarted. */

@@ -1,4 +1,4 @@
-// What is wrong with a session that is up all the same.
+// What is wrong with a peer although its session is up.
 import type { Notice } from '../../shared/api/report.ts';
 import type { Peer } from '../../shared/config/model.ts';
 import { attributeName } from './codec/attribute-check.ts';
@@ -46,6 +46,14 @@ export function sessionNotices(
     );
   }
   return notices;
+}
+
+export function twinNotice(waiting: Peer, running: Peer): Notice {
+  return peerNotice(
+    waiting,
+    'DuplicatePeer',
+    `BGPPeer ${running.name} has the same session with ${routerInWords(running)} from this node, so this one waits. Delete one, or give them different spec.nodeSelectors.`,
+  );
 }
 
 export function describeUpdateFault({ handling, notification, attribute }: UpdateFault): string {

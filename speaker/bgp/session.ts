@@ -33,6 +33,8 @@ const RETRY: BackoffPolicy = { firstMs: 500, maxMs: 15_000 };
 /** RFC 4486 §4: these say that the router does not want the session now. */
 const UNWELCOME = [CEASE.maxPrefixes, CEASE.rejected, CEASE.collision, CEASE.outOfResources];
 const RETRY_WHEN_UNWELCOME: BackoffPolicy = { firstMs: 2000, maxMs: 60_000 };
+/** While routes are missing or stale, this many retries do not wait for a long `connectTime`. */
+const QUICK_RETRIES = 4;
 
 /** What outlives a connection. */
 interface History {
@@ -67,8 +69,10 @@ export type SessionEvent =
   | { readonly kind: 'message'; readonly frame: Frame }
   | { readonly kind: 'bad-header'; readonly notification: Notification }
   | { readonly kind: 'send-blocked' | 'send-resumed' | 'bfd-down' }
-  /** A link came back, the router was found or a setting was edited: what failed before may work now. */
+  /** A link or BFD came up, the router was found or a setting was edited: what failed before may work now. */
   | { readonly kind: 'try-now' }
+  /** It is too early to connect. This counts as no failure. */
+  | { readonly kind: 'postpone'; readonly delayMs: number }
   /** The settings need a new connection, after `delayMs`. */
   | { readonly kind: 'restart'; readonly farewell: Notification | undefined; readonly delayMs: number }
   | { readonly kind: 'stop'; readonly farewell: Notification | undefined };
@@ -118,19 +122,26 @@ function hangUp(session: Session, farewell: Notification | undefined): Effect[] 
   return [{ kind: 'send', type: 'notification', body: encodeNotification(farewell) }, CLOSE];
 }
 
+function retryGapMs({ peer, jitter }: Context, history: History, policy: BackoffPolicy): number {
+  const gapMs = backoffMs(policy, history.failures, jitter);
+  if (peer.connectTimeMs === undefined) return gapMs;
+  // A router turns connections away for a moment after a session ends, also that of the speaker before this one.
+  const mayBeResuming = history.everEstablished || peer.gracefulRestart;
+  const isQuick = mayBeResuming && history.failures <= QUICK_RETRIES;
+  return isQuick ? Math.min(gapMs, peer.connectTimeMs) : peer.connectTimeMs;
+}
+
 function fail(session: Session, context: Context, failure: Failure, farewell?: Notification): Step {
-  const { peer, nowMs, jitter } = context;
+  const { nowMs } = context;
   const wasStable = session.state === 'Established' && nowMs - session.sinceMs >= STABLE_MS;
   const failures = wasStable ? 1 : session.history.failures + 1;
   const told = failure.kind === 'notified' ? failure.notification : undefined;
   const policy = told && hasCode(told, ...UNWELCOME) ? RETRY_WHEN_UNWELCOME : RETRY;
   const withoutCapabilities = told !== undefined && hasCode(told, OPEN_ERROR.unsupportedParameter);
+  const history = { ...session.history, failures, withoutCapabilities };
+  const retryAtMs = nowMs + retryGapMs(context, history, policy);
   return {
-    next: {
-      state: told || farewell ? 'Idle' : 'Active',
-      retryAtMs: nowMs + (peer.connectTimeMs ?? backoffMs(policy, failures, jitter)),
-      history: { ...session.history, failures, withoutCapabilities },
-    },
+    next: { state: told || farewell ? 'Idle' : 'Active', retryAtMs, history },
     effects: [{ kind: 'failed', failure }, ...hangUp(session, farewell)],
   };
 }
@@ -264,6 +275,10 @@ export function step(session: Session, event: SessionEvent, context: Context): S
         : stay(session);
     case 'connect-failed':
       return session.state === 'Connect' ? fail(session, context, event.failure) : stay(session);
+    case 'postpone':
+      return session.state === 'Connect'
+        ? stay({ state: 'Idle', retryAtMs: context.nowMs + event.delayMs, history: session.history }, CLOSE)
+        : stay(session);
     case 'closed': {
       const kind = session.state === 'Established' ? 'lost' : 'turned-away';
       return connected ? fail(session, context, { kind, code: event.code }) : stay(session);

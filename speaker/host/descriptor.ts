@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { type Family, familyOf, type Ip, ipToBytes } from '../../shared/net/ip.ts';
+import { type Family, familyOf, type Ip, ipToBytes, readIp } from '../../shared/net/ip.ts';
 import * as abi from './abi.ts';
 import { lastErrno, libc } from './libc.ts';
 import { type Poll, poll } from './poll.ts';
@@ -11,6 +11,8 @@ const BATCH = 64;
 const MIN_PACKET_CHARGE_BYTES = 512;
 /** DSCP CS6, network control (RFC 4594 §3.2), as a traffic class byte. */
 const TRAFFIC_CLASS_CS6 = 0xc0;
+const SOCKADDR_BYTES = { 4: 16, 6: 28 };
+const SOCKADDR_IP_AT = { 4: 4, 6: 8 };
 
 export const ADDRESS_FAMILY: Readonly<Record<Family, number>> = { 4: abi.AF_INET, 6: abi.AF_INET6 };
 
@@ -61,6 +63,12 @@ export class Descriptor {
 
   bind(action: string, address: Buffer): void {
     check(action, libc.bind(this.#fd, address, address.length));
+  }
+
+  localAddress(family: Family): Ip {
+    const address = Buffer.alloc(SOCKADDR_BYTES[family]);
+    check('read the local address', libc.getsockname(this.#fd, address, int32(address.length)));
+    return readIp(address, SOCKADDR_IP_AT[family], family);
   }
 
   bindToDevice(name: string): void {
@@ -158,10 +166,10 @@ export function linkIndexOf(name: string): number {
 /** struct sockaddr_in or sockaddr_in6. The kernel reads `scopeIndex` only for link-local addresses. */
 export function socketAddress(ip: Ip, port: number, scopeIndex = 0): Buffer {
   const family = familyOf(ip);
-  const address = Buffer.alloc(family === 4 ? 16 : 28);
+  const address = Buffer.alloc(SOCKADDR_BYTES[family]);
   address.writeUInt16LE(ADDRESS_FAMILY[family], 0);
   address.writeUInt16BE(port, 2);
-  ipToBytes(ip).copy(address, family === 4 ? 4 : 8);
+  ipToBytes(ip).copy(address, SOCKADDR_IP_AT[family]);
   if (family === 6) address.writeUInt32LE(scopeIndex, 24);
   return address;
 }

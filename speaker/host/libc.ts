@@ -17,6 +17,7 @@ interface Libc {
   close(fd: number): number;
   setsockopt(fd: number, level: number, name: number, value: Buffer, length: number): number;
   getsockopt(fd: number, level: number, name: number, value: Buffer, length: Buffer): number;
+  getsockname(fd: number, address: Buffer, length: Buffer): number;
   send(fd: number, bytes: Uint8Array, length: number, flags: number): number;
   sendto(fd: number, bytes: Uint8Array, length: number, flags: number, to: Buffer, toLength: number): number;
   recv(fd: number, bytes: Buffer, length: number, flags: number): number;
@@ -35,6 +36,7 @@ export const libc: Libc = {
   close: program.func('int close(int)'),
   setsockopt: program.func('int setsockopt(int, int, int, const void *, uint32_t)'),
   getsockopt: program.func('int getsockopt(int, int, int, void *, void *)'),
+  getsockname: program.func('int getsockname(int, void *, void *)'),
   send: program.func('intptr_t send(int, const void *, size_t, int)'),
   sendto: program.func('intptr_t sendto(int, const void *, size_t, int, const void *, uint32_t)'),
   recv: program.func('intptr_t recv(int, void *, size_t, int)'),

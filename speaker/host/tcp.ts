@@ -46,6 +46,19 @@ export function connectTcp(target: TcpTarget, signal?: AbortSignal): Promise<Soc
   });
 }
 
+/** The address that a connection would start from. Nothing is sent. Throws a SystemError if there is no route. */
+export function localAddressFor(target: TcpTarget): Ip {
+  const action = `find a route to ${target.address}`;
+  const family = familyOf(target.address);
+  const descriptor = new Descriptor(action, ADDRESS_FAMILY[family], abi.SOCK_DGRAM);
+  try {
+    startConnecting(descriptor, { ...target, md5Key: undefined }, action);
+    return descriptor.localAddress(family);
+  } finally {
+    descriptor.close();
+  }
+}
+
 function startConnecting(descriptor: Descriptor, target: TcpTarget, action: string): void {
   const { address, port, sourceAddress, device, ttl, md5Key } = target;
   const scopeIndex = device === undefined ? 0 : linkIndexOf(device);

@@ -114,6 +114,14 @@ test.each([
   expect((await engine.waitFor(reason)).lastError.message).toMatch(/^BGPPeer router: /);
 });
 
+test('BFD starts when BGP keeps failing, since a router in strict mode has BGP wait for BFD', async () => {
+  const capture = await lab.router.capture(`src ${lab.nodes[0].ipv4} and udp port 3784`);
+  const bfd = { name: 'usual', receiveIntervalMs: 300, transmitIntervalMs: 300, detectMultiplier: 3 };
+  await setPeer({ port: 999, bfd });
+  await capture.waitFor(1);
+  await capture.stop();
+});
+
 describe('when a link comes back', () => {
   test('a session that waits connects at once', async () => {
     const router = await scripted({ sourceAddress: '10.1.0.98', connectTimeMs: 3_600_000 });
@@ -218,6 +226,23 @@ describe('edits', () => {
     await setPeer({ gracefulRestart: true, holdTimeMs: 30_000 });
     expect(await first.farewell()).toBeUndefined();
     expect((await router.accept()).open.capabilities.gracefulRestart.families).toEqual([4]);
+  });
+
+  test('so does that of a BGPPeer which replaces one for the same router', async () => {
+    const router = await scripted({ gracefulRestart: true });
+    const first = await router.establish();
+    const twins = ['renamed', 'router'].map((name) => peer({ name, port: lastPort, gracefulRestart: true }));
+    await engine.call('setPeers', [BYSTANDER, ...twins]);
+    await eventually('the newcomer waits', async () =>
+      expect(await engine.notices()).toMatchObject([
+        { reason: 'DuplicatePeer', message: expect.stringMatching(/^BGPPeer renamed: BGPPeer router has/) },
+      ]),
+    );
+    await engine.call('setPeers', [BYSTANDER, twins[0]]);
+    expect(await first.farewell()).toBeUndefined();
+    await router.establish();
+    await engine.waitFor('Established', 'renamed');
+    expect(await engine.session()).toBeUndefined();
   });
 
   test('a router that lacks what the peer asks for is reported', async () => {

@@ -134,22 +134,45 @@ test.each([
   await router.waitForPaths(V4, [node]);
 });
 
-test('FRR keeps the routes, and BFD stays up, while an edit restarts the session gracefully', async () => {
+test('with BFD and graceful restart, FRR keeps the routes over an edit, a crash and the end of BFD', async () => {
+  // The router waits 3 s, so its BFD session may still be up when the next speaker starts.
   const timers = { receiveIntervalMs: 300, transmitIntervalMs: 300, detectMultiplier: 10 };
   const settings = { gracefulRestart: true, bfd: { name: 'slow', ...timers } };
   const bfdAtRouter = async () => (await frr.show('bfd peers'))[0];
+  const bfdIsUp = (what: string, previousId?: number) =>
+    until(what, async () => {
+      const bfd = await bfdAtRouter();
+      return bfd.status === 'up' && bfd['remote-id'] !== previousId && bfd['remote-id'];
+    });
+  let med = 0;
+  const keptTheRoutes = async (step: () => Promise<void>) => {
+    const monitor = await watchKernelRoutes(lab.router);
+    await step();
+    await announce({ med: ++med });
+    await until('the session has sent its routes', async () => (await frr.paths(V4))[0].med === med);
+    expect(await monitor.deleted()).toEqual([]);
+  };
   await frr.start({ neighbors: [{ address: node.ipv4, bfd: true }] });
-  await setPeers(settings);
-  await until('BFD is up', async () => (await bfdAtRouter()).status === 'up');
+  await setPeers({ gracefulRestart: true });
   await until('the kernel has the route', async () => (await frr.forwarding(V4))[node.ipv4]);
-  const before = await bfdAtRouter();
-  const monitor = await watchKernelRoutes(lab.router);
-  await setPeers({ ...settings, holdTimeMs: 30_000 });
-  await announce({ med: 1 });
-  await until('the new session has sent its routes', async () => (await frr.paths(V4))[0].med === 1);
+  await setPeers(settings);
+  const firstId = await bfdIsUp('BFD is up');
+
+  await keptTheRoutes(() => setPeers({ ...settings, holdTimeMs: 30_000 }));
   expect(await frr.neighbor(node.ipv4)).toMatchObject({ bgpTimerHoldTimeMsecs: 30_000 });
-  expect(await monitor.deleted()).toEqual([]);
-  expect(await bfdAtRouter()).toMatchObject({ status: 'up', 'remote-id': before['remote-id'] });
+  expect(await bfdAtRouter()).toMatchObject({ status: 'up', 'remote-id': firstId });
+
+  await keptTheRoutes(async () => {
+    await engine.process.stop('SIGKILL');
+    await startEngine();
+    await setPeers(settings);
+    await bfdIsUp("the next speaker's BFD is up", firstId);
+  });
+
+  await keptTheRoutes(async () => {
+    await setPeers({ gracefulRestart: true });
+    await until('BFD has ended', async () => (await bfdAtRouter()).status !== 'up');
+  });
 });
 
 test('a peer without four-byte AS numbers rebuilds the path from AS4_PATH', async () => {

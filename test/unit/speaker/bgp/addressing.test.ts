@@ -43,6 +43,11 @@ test.each([
   expect([hops[4], hops[6]].map((hop) => [hop?.address, hop?.linkLocal].join(' ').trim())).toEqual(expected);
 });
 
+test("the other family's next hop is not a floating address, which the kernel may list first", () => {
+  const links = [link('eth0', '10.1.0.11/16', 'fd00:1::100/128', 'fd00:1::11/64')];
+  expect(nextHopsFor(IPV4, links, false)[6].address).toBe('fd00:1::11');
+});
+
 test('a peer is adjacent on a subnet or an unnumbered link', () => {
   const all = [IPV4, UNNUMBERED, { ...IPV4, remote: '10.2.0.3' }];
   expect(all.map((ends) => isAdjacent(ends, LINKS))).toEqual([true, true, false]);

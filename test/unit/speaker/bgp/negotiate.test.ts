@@ -11,6 +11,7 @@ test.each([
   [{ bfd: { name: 'fast' } }, 'stays'],
   [{ multihop: true }, 'stays'],
   [{ myAsn: 65000, localAsn: 64512 }, 'stays'],
+  [{ name: 'other' }, 'resumes'],
   [{ password: 'new' }, 'resumes'],
   [{ holdTimeMs: 9000 }, 'resumes'],
   [{ dualStack: true }, 'resumes'],

@@ -250,6 +250,15 @@ describe('retries', () => {
     expect(new Set(waits(new Machine({ connectTimeMs: 4000 }), drop))).toEqual(new Set([4000]));
   });
 
+  test('do not leave routes to wait out a long connectTime', () => {
+    const quickAtFirst = [500, 1000, 2000, 120_000, 120_000, 120_000, 120_000];
+    const lost = established({ connectTimeMs: 120_000 });
+    drop(lost);
+    expect([lost.waitMs, ...waits(lost, drop)]).toEqual([250, ...quickAtFirst]);
+    const restarted = new Machine({ connectTimeMs: 120_000, gracefulRestart: true });
+    expect(waits(restarted, drop)).toEqual([250, ...quickAtFirst.slice(0, -1)]);
+  });
+
   test.each([
     [1000, 7500],
     [10_000, 250],
@@ -296,7 +305,7 @@ test('whatever happens, it has at most one connection, speaks only on it, and ke
   const action = fc.oneof(
     { weight: 12, arbitrary: fc.constantFrom('proper', 'proper', 'wait') },
     fc
-      .constantFrom('closed', 'bfd-down', 'send-blocked', 'send-resumed', 'restart', 'try-now')
+      .constantFrom('closed', 'bfd-down', 'send-blocked', 'send-resumed', 'restart', 'postpone', 'try-now')
       .map((kind) => ({ kind, delayMs: 100 })),
     fc.constant({ kind: 'connect-failed', failure: { kind: 'no-neighbor' } }),
     frame('open', bytes(10)),
