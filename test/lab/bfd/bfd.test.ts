@@ -111,27 +111,36 @@ test('sessions come up with FRR and BIRD, on one hop and several, over IPv4 and 
   for (const router of routers) await router.waitForPaths(address, [node]);
 });
 
-test('a session runs on an unnumbered link, and bound to a device, until its peer is deleted', async () => {
+test('interface, vrf, sourceAddress and peerPort reach the router, with BFD, until the peers are deleted', async () => {
   const [bare, bound] = await Promise.all(['bare', 'bound'].map((name) => lab.addSegment(name)));
   const ours = [await node.addLink(bare, { addresses: [] }), await node.addLink(bound)];
   const host = await lab.addHost('side', bound);
   await host.addLink(bare, { addresses: [] });
+  const sourceAddress = ours[1].ipv4.replace(/\d+$/, '222');
+  await node.ip(`address add ${sourceAddress}/32 dev ${ours[1].name}`);
   const [, linkLocal] = await until('the node has a link-local address', async () =>
     /inet6 (fe80\S+)\//.exec(await node.ip(`address show dev ${ours[0].name}`)),
   );
   const bird = await new Bird(host).start({
-    neighbors: [`${linkLocal}%eth1`, ours[1].ipv4].map((each) => ({ address: each, bfd: true })),
+    port: 1179,
+    neighbors: [`${linkLocal}%eth1`, sourceAddress].map((each) => ({
+      address: each,
+      families: [4],
+      bfd: true,
+    })),
     config: 'protocol radv { interface "eth1" { default lifetime 0; min delay 1; }; }',
   });
+  const both = { peerPort: 1179, bfdProfile: 'fast' };
   await lab.apply(
-    routerPeer(undefined, { interface: ours[0].name, bfdProfile: 'fast' }, 'unnumbered'),
-    routerPeer(host.ipv4, { vrf: ours[1].name, bfdProfile: 'fast' }, 'bound'),
+    routerPeer(undefined, { interface: ours[0].name, ...both }, 'unnumbered'),
+    routerPeer(host.ipv4, { vrf: ours[1].name, sourceAddress, ...both }, 'bound'),
   );
   await eventually('both are up', async () => {
     expect(await statesAt(bird)).toEqual(['up', 'up']);
     expect(await speaker.metric('metallb_bfd_session_up')).toBe(10);
   });
   expect(await speaker.metric('metallb_bfd_session_up', { vrf: ours[1].name })).toBe(1);
+  await bird.waitForPaths(address, [sourceAddress, linkLocal]);
 
   for (const name of ['unnumbered', 'bound']) await lab.api.delete('BGPPeer', name);
   await until(
