@@ -44,7 +44,9 @@ ${[...counts.keys()]
   .join('\n')}
 
 Observed: ${totals.versions} versions, ${totals.sightings} ARP and NDP frames, ${totals.moves} moves, \
-${totals.datagrams} datagrams (${totals.lost} lost). The slowest round settled in ${(slowestSettlingMs / 1000).toFixed(1)} s.
+${totals.datagrams} datagrams (${totals.lost} lost), \
+${totals.visits} visits (${totals.visitsWithoutVerdict} without a verdict, as kube-proxy failed them).
+The slowest round settled in ${(slowestSettlingMs / 1000).toFixed(1)} s.
 
 The longest run of each daemon:
 ${trends.map((trend) => `  ${describeTrend(trend)}`).join('\n')}

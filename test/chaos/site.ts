@@ -107,11 +107,14 @@ export class Site {
     return proxy;
   }
 
-  /** Whether it hears of changes again, to every kind that it ever watched. */
+  /** Whether it hears of changes again. Its own ConfigurationState is left out: only a leader watches that. */
   isWatching(daemon: Daemon): boolean {
-    const watches = this.proxyOf(daemon).requests.filter(({ path }) => path.includes('watch='));
-    const latest = new Map(watches.map((request) => [request.path.split('?')[0], request]));
-    return [...latest.values()].every(({ status, over }) => status === 200 && !over);
+    const watches = this.proxyOf(daemon).requests.filter(
+      ({ path }) => path.includes('watch=') && !path.includes('/configurationstates'),
+    );
+    const kindsOf = (requests: typeof watches): number =>
+      new Set(requests.map(({ path }) => path.split('?')[0])).size;
+    return kindsOf(watches.filter(({ status, over }) => status === 200 && !over)) === kindsOf(watches);
   }
 
   async restart(daemon: Daemon, signal: NodeJS.Signals, meanwhile: () => Promise<unknown>): Promise<void> {

@@ -29,6 +29,7 @@ export interface Service {
   readonly local: boolean;
   readonly families: readonly string[];
   readonly ports: readonly number[];
+  readonly udpNodePort: number;
   readonly pool: string;
   readonly requested: readonly string[];
   readonly sharingKey: string;
@@ -50,6 +51,7 @@ export function serviceOf({ metadata, spec, status }: KubeObject): Service {
     local: spec.externalTrafficPolicy === 'Local',
     families: spec.ipFamilies,
     ports: spec.ports.map(({ port }: KubeObject) => port),
+    udpNodePort: spec.ports.find(({ protocol }: KubeObject) => protocol === 'UDP')?.nodePort,
     pool: annotation('address-pool'),
     requested: annotation('loadBalancerIPs').split(',').filter(Boolean),
     sharingKey: annotation('allow-shared-ip'),

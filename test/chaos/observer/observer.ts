@@ -5,12 +5,13 @@ import type { LabProcess } from '../../lab/harness/process.ts';
 import type { DatagramStream } from '../../lab/harness/traffic.ts';
 import { until } from '../../lab/harness/until.ts';
 import { isRouted, type Site } from '../site.ts';
-import { familyOf, type Service, type Violation } from './cluster.ts';
+import type { Violation } from './cluster.ts';
 import { Ledger } from './ledger.ts';
 import { type Disturbance, judgeRound, type RouteChange } from './round.ts';
 import { announcersOf, type Scene, unsettled, whyUnannounced } from './settled.ts';
 import { StoreWatch } from './store-watch.ts';
 import { type Trend, trendOf, type UsageSample } from './usage.ts';
+import { visit } from './visit.ts';
 import { Wire } from './wire.ts';
 
 /** Well over the longest wait that the manual names: 50 s for a silent watch, 60 s between BGP attempts. */
@@ -20,7 +21,7 @@ const STREAM_INTERVAL_MS = 40;
 export class Observer {
   readonly violations: Violation[] = [];
   readonly store: StoreWatch;
-  readonly totals = { sightings: 0, moves: 0, datagrams: 0, lost: 0 };
+  readonly totals = { sightings: 0, moves: 0, datagrams: 0, lost: 0, visits: 0, visitsWithoutVerdict: 0 };
   readonly #site: Site;
   readonly #ledger = new Ledger();
   readonly #wire: Wire;
@@ -214,27 +215,22 @@ export class Observer {
     };
   }
 
-  /** Every stream flows, every announced Service answers, and under Local its pod sees the client. */
+  /** Every announced Service answers, and every stream flows. */
   async #tryTraffic(scene: Scene): Promise<Violation[]> {
-    const tryOne = async (service: Service, address: string): Promise<Violation[]> => {
-      const client = this.#clientFor(address);
-      const echo = await client.udp(address, service.ports[0]).catch(() => undefined);
-      const what = `${service.name} at ${address}`;
-      if (!echo) return [{ promise: 'convergence', message: `${what} does not answer the ${client.name}` }];
-      const source = familyOf(address) === 'IPv6' ? client.ipv6 : client.ipv4;
-      if (!service.local || (echo.client === source && announcersOf(scene, address).includes(echo.node)))
-        return [];
-      return [
-        { promise: 6, message: `${what} was served on ${echo.node}, by a pod that saw ${echo.client}` },
-      ];
-    };
     const served = scene.cluster.balanced.filter((service) => !whyUnannounced(scene, service));
-    const results = await Promise.all(
-      served.flatMap((each) => each.addresses.map((address) => tryOne(each, address))),
+    const visits = served.flatMap((service) =>
+      service.addresses.map((address) => {
+        const announcers = announcersOf(scene, address).map((name) => this.#site.lab.node(name));
+        return visit(this.#clientFor(address), service, address, announcers);
+      }),
     );
-    if (results.flat().length === 0)
-      await Promise.all([...this.#streams.values()].map((each) => each.waitForAnswers(2)));
-    return results.flat();
+    const results = await Promise.all(visits);
+    const found = results.filter((result) => result !== 'no verdict').flat();
+    if (found.length > 0) return found;
+    this.totals.visits += results.length;
+    this.totals.visitsWithoutVerdict += results.filter((result) => result === 'no verdict').length;
+    await Promise.all([...this.#streams.values()].map((stream) => stream.waitForAnswers(2)));
+    return [];
   }
 
   /** Asks about one Service in trouble, if its reason has not come up before. */
