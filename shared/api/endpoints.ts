@@ -30,9 +30,10 @@ export function viewSlice({ metadata, addressType, endpoints }: RawSlice): Slice
   const terminating = new Map<string, number>();
   for (const { addresses, conditions, nodeName = '' } of endpoints ?? []) {
     if (!addresses?.length) continue;
-    // The API defines an unset `ready` as true. An unset `serving` follows `ready`.
+    // The API defines an unset `ready` or `serving` as true, so kube-proxy uses a pod that only says it terminates.
     if (conditions?.ready ?? true) ready.set(nodeName, (ready.get(nodeName) ?? 0) + 1);
-    else if (conditions?.serving) terminating.set(nodeName, (terminating.get(nodeName) ?? 0) + 1);
+    else if (conditions?.serving ?? conditions?.terminating)
+      terminating.set(nodeName, (terminating.get(nodeName) ?? 0) + 1);
   }
   return {
     serviceKey: keyOf({ namespace: metadata.namespace, name }),

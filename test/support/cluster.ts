@@ -20,13 +20,6 @@ export function put(store, ...objects) {
   }
 }
 
-export function remove(store, ...objects) {
-  for (const { kind, metadata } of objects.flat(Number.POSITIVE_INFINITY)) {
-    const source = store.sources.find(({ target }) => target.resource.kind === kind);
-    putInSource(source, keyOf(metadata));
-  }
-}
-
 export function configObject(kind, name, spec = {}, annotations = {}) {
   return { kind, metadata: { name, namespace: NAMESPACE, uid: `${kind}-${name}`, annotations }, spec };
 }

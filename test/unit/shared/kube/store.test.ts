@@ -66,3 +66,13 @@ test('an endpoint without conditions is ready, and one without an address is not
       .usable.keys(),
   ]).toEqual(['a']);
 });
+
+test.each([
+  [{ ready: false, terminating: true }, 1],
+  [{ ready: false, terminating: true, serving: false }, 0],
+  [{ ready: false }, 0],
+])('an endpoint with conditions %j counts as %i', (conditions, count) => {
+  const [, slice] = holder('web');
+  const endpoints = [{ nodeName: 'a', addresses: ['10.244.0.1'], conditions }];
+  expect(storeOf({ ...slice, endpoints }).endpointsOf('default/web').usable.size).toBe(count);
+});
