@@ -128,11 +128,10 @@ function leftovers(exhibits: readonly Exhibit[]): Diagnostic[] {
       const message = `CustomResourceDefinition ${name} converts versions through MetalLB's controller, so v1beta1 stops working without it. Set spec.conversion.strategy to None.`;
       found.push(warningAt(place, 'ConversionWebhook', message));
     }
-    const helmDeletes =
-      'meta.helm.sh/release-name' in annotations && annotations['helm.sh/resource-policy'] !== 'keep';
-    if (name === 'ipaddresspools.metallb.io' && helmDeletes) {
+    // `helm uninstall` reads helm.sh/resource-policy from its own record, so a live annotation protects nothing.
+    if (name === 'ipaddresspools.metallb.io' && 'meta.helm.sh/release-name' in annotations) {
       const message =
-        'Helm owns the metallb.io CRDs, so `helm uninstall` would delete them and every pool. First annotate each with helm.sh/resource-policy=keep.';
+        'Helm owns the metallb.io CRDs, so `helm uninstall` would delete them and every pool, even if you annotate them. Remove MetalLB as docs/migration.md describes.';
       found.push(warningAt(place, 'HelmOwnsCRDs', message));
     }
   }
