@@ -30,6 +30,12 @@ export function metallbWorkloads(labels: Record<string, string>): KubeObject[] {
     workload('DaemonSet', 'speaker'),
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: metadata('controller') },
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: metadata('speaker') },
+    {
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: metadata(clientConfig.service.name),
+      spec: { ports: [{ port: 443 }] },
+    },
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: metadata('metallb-excludel2') },
   ];
 }
