@@ -51,7 +51,7 @@ controller:
       type: RuntimeDefault
   resources:
     requests:
-      cpu: 10m
+      cpu: 40m
       memory: 96Mi
   priorityClassName: system-cluster-critical
   runtimeClassName: ""
@@ -110,8 +110,8 @@ speaker:
   # Set no CPU limit: a throttled speaker misses BFD deadlines and takes over late.
   resources:
     requests:
-      cpu: 50m
-      memory: 96Mi
+      cpu: 75m
+      memory: 112Mi
   priorityClassName: system-node-critical
   runtimeClassName: ""
   nodeSelector: {}

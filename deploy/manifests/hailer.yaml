@@ -1471,10 +1471,10 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   - apiGroups: [""]
     resources: [services/status]
-    verbs: [patch, update]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
@@ -1502,7 +1502,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -1556,14 +1556,22 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [list, watch, create, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [hailer-controller]
+    verbs: [get, update]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch, create]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [hailer-accepted-config, hailer-survey]
-    verbs: [update, patch]
+    resourceNames: [hailer-accepted-config]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [hailer-survey]
+    verbs: [patch]
   # To warn when MetalLB is still running.
   - apiGroups: [""]
     resources: [pods]
@@ -1573,7 +1581,7 @@ rules:
     verbs: [patch]
   - apiGroups: [metallb.io]
     resources: [configurationstates]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [list, watch, create, delete]
   - apiGroups: [metallb.io]
     resources: [servicel2statuses, servicebgpstatuses]
     verbs: [list, watch, delete]
@@ -1603,10 +1611,10 @@ rules:
     verbs: [get, list, watch, create, patch]
   - apiGroups: [metallb.io]
     resources: [configurationstates]
-    verbs: [get, list, watch, create, patch]
+    verbs: [list, watch, create]
   - apiGroups: [metallb.io]
     resources: [servicel2statuses, servicebgpstatuses]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [list, watch, create, delete]
   - apiGroups: [metallb.io]
     resources: [configurationstates/status, servicel2statuses/status, servicebgpstatuses/status]
     verbs: [patch]
@@ -1732,8 +1740,8 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 50m
-              memory: 96Mi
+              cpu: 75m
+              memory: 112Mi
           livenessProbe:
             httpGet:
               host: 127.0.0.1
@@ -1840,7 +1848,7 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           resources:
             requests:
-              cpu: 10m
+              cpu: 40m
               memory: 96Mi
           livenessProbe:
             httpGet:

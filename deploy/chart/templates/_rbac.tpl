@@ -8,7 +8,7 @@
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [create]
 {{- if include "hailer.metricsTLS" . }}
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]

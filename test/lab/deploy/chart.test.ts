@@ -106,7 +106,7 @@ describe('a speaker', () => {
     const speaker = await speakerOn('a');
     const state = (name: string) => ({ ...metallb('ConfigurationState', name), spec: undefined });
     await lab.apply(lease('hailer-controller'), state('controller'));
-    await speaker.apply(lease('hailer-speaker-a'), state('speaker-a'));
+    await speaker.createAll([lease('hailer-speaker-a'), state('speaker-a')]);
 
     for (const object of [lease('hailer-speaker-b'), state('speaker-b')])
       expect(await tryCreate(object, speaker)).toContain('may write only its own');
