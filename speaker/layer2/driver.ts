@@ -110,7 +110,10 @@ class Driver implements PortHost {
   #schedule(paceMs: number): void {
     this.#paceMs = paceMs;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#tick(), Math.ceil(this.#tickedMs + paceMs - performance.now()));
+    this.#timer = setTimeout(
+      () => this.#tick(),
+      Math.max(1, Math.ceil(this.#tickedMs + paceMs - performance.now())),
+    );
   }
 
   #flush(): void {

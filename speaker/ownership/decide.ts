@@ -20,10 +20,9 @@ export function decide(entry: Entry, view: View): Decision {
   if (holder?.local) return aboutOurs(entry, view);
   const segment = own && view.directory.segments.get(own.probeLink);
   if (own === undefined || !segment?.link.up) return REST;
+  if (holder === undefined) return aboutVacant(entry, own, segment, view);
   if (view.station.nowMs < segment.settledMs) return wait(segment.settledMs);
-  return holder === undefined
-    ? aboutVacant(entry, own, segment, view)
-    : aboutTheirs(entry, own, segment, holder, view);
+  return aboutTheirs(entry, own, segment, holder, view);
 }
 
 /** An owner never lets go by itself. It offers the address, and stops when it hears the claim. */
@@ -105,7 +104,9 @@ function plannedMove(
 function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View): Decision {
   const { node, nowMs } = view.station;
   const { recordedNode, inService, check } = entry;
-  const fromMs = Math.max(entry.changedMs, segment.settledMs);
+  // The check runs in the last part of a starting speaker's wait.
+  const fromMs = Math.max(entry.changedMs, segment.settledMs - CHECK_DEADLINE_MS);
+  if (nowMs < fromMs) return wait(fromMs);
   if (nowMs < fromMs + SYNC_MS && isCatchingUp(segment)) return wait(fromMs + SYNC_MS);
 
   const elsewhere = isServedElsewhere(entry, view);
@@ -119,6 +120,7 @@ function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View)
   if (check === 'none') return { kind: 'check', segment };
   const deadlineMs = elsewhere ? FOR_NEWS : entry.checkStartedMs + CHECK_DEADLINE_MS;
   if (check !== 'passed' && nowMs < deadlineMs) return wait(deadlineMs);
+  if (nowMs < segment.settledMs) return wait(segment.settledMs);
   const cause = recordedNode === node ? 'resumed' : inService ? 'unowned' : 'assigned';
   return { kind: 'take', segment, cause, firm: false };
 }

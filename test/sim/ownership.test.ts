@@ -289,14 +289,14 @@ describe('difficult links', () => {
 
   test('the timeout widens on a link that stalls, and narrows again', () => {
     const { world, address, a } = cluster();
-    for (const stallMs of [58, 80, 130, 250]) {
+    for (let stallMs = 40; stallMs < 400; stallMs *= 1.05) {
       const heal = world.lan.cut(a);
       world.run(stallMs);
       heal();
-      world.run(2000);
+      world.run(500);
     }
     expect(world.history).toEqual([]);
-    world.run(150_000);
+    world.run(180_000);
     world.lan.cut(a);
     expect(world.longestOutage(address, 1000)).toBeLessThanOrEqual(150);
   });

@@ -19,7 +19,7 @@ test('10,000 addresses answer within 2 s of a cold start, survive a restart, and
     expect(world.timeUntil(() => owned() === addresses.length, 5000, 50)).toBeLessThan(2000);
     world.run(40_000);
   });
-  expect(startPeak).toBeLessThanOrEqual(1000);
+  expect(startPeak).toBeLessThanOrEqual(world.settings.burstRate + world.settings.restRate);
   expect(world.history).toHaveLength(addresses.length);
   expect(
     addresses.every((address) => world.client.nextHop(address)?.name === first.machine?.holderOf(address)),
