@@ -113,7 +113,7 @@ export class Site {
       ({ path }) => path.includes('watch=') && !path.includes('/configurationstates'),
     );
     const kindsOf = (requests: typeof watches): number =>
-      new Set(requests.map(({ path }) => path.split('?')[0])).size;
+      new Set(requests.map(({ path }) => /(\w+)\?/.exec(path)?.[1])).size;
     return kindsOf(watches.filter(({ status, over }) => status === 200 && !over)) === kindsOf(watches);
   }
 

@@ -21,6 +21,9 @@ const fault = (kind, node?, toMs = 1000) => ({ disturbances: [{ kind, node, from
 const claim = (node) => ({ sightings: [{ address: L2, node, atMs: 500 }] });
 const route = (address, nodes, deleted = false) => ({ routeChanges: [{ address, nodes, deleted }] });
 
+const STRAY = { address: L2, node: 'b', atMs: 400, question: { number: 0, atMs: 400 } };
+const CORRECTED = { sightings: [STRAY, ...claim('a').sightings] };
+
 function doubles(count, fromMs) {
   const questions = Array.from({ length: count }, (_, number) => ({ number, atMs: fromMs + 250 * number }));
   const answers = (question) =>
@@ -37,6 +40,9 @@ test.for([
   ['a move without cause', [claim('b')], [4]],
   ['a move from an owner that was cut off', [claim('b'), fault('link', 'a')], []],
   ['a move to a node that was cut off', [claim('b'), fault('link', 'b')], [4]],
+  ['its answer on returning', [{ sightings: [STRAY] }, fault('link', 'b')], [4]],
+  ['that answer, corrected by the owner', [CORRECTED, fault('link', 'b')], []],
+  ['a corrected answer from a node that was never away', [CORRECTED], [4]],
   ['a move after a short freeze', [claim('b'), fault('speaker', 'a', 4000)], [4]],
   ['a move after a long freeze', [claim('b'), fault('speaker', 'a', 12_000)], []],
   ['a move during an announced restart', [claim('b'), fault('restart', 'a', 12_000)], [4]],
