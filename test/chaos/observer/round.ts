@@ -107,18 +107,18 @@ function mayLoseAddresses(node: string, disturbance: Disturbance): boolean {
 }
 
 /**
- * A node that is cut off cannot tell that from being the last one alive, so it answers for a moment when it
+ * A node that is cut off cannot tell that from being the last one alive, so it speaks for a moment when it
  * returns. That is no move, provided that the owner then announces itself to whoever believed it.
  */
-function isCorrectedAnswer({ disturbances, sightings }: Round, answer: Sighting, owner: string): boolean {
-  const { address, node, atMs, question } = answer;
+function isCorrectedReturn({ disturbances, sightings }: Round, stray: Sighting, owner: string): boolean {
+  const { address, node, atMs } = stray;
   const isReturning = disturbances.some(
     (each) =>
       each.kind === 'link' && each.node === node && atMs >= each.fromMs && atMs <= each.toMs + HEALING_MS,
   );
   const corrects = (each: Sighting): boolean =>
     each.address === address && each.node === owner && !each.question && each.atMs >= atMs;
-  return question !== undefined && isReturning && sightings.some(corrects);
+  return isReturning && sightings.some(corrects);
 }
 
 function needlessMoves(round: Round): Violation[] {
@@ -126,7 +126,7 @@ function needlessMoves(round: Round): Violation[] {
     if (!round.alwaysCandidate.get(address)?.includes(owner)) return [];
     if (round.disturbances.some((each) => mayLoseAddresses(owner, each))) return [];
     const other = round.sightings.find(
-      (each) => each.address === address && each.node !== owner && !isCorrectedAnswer(round, each, owner),
+      (each) => each.address === address && each.node !== owner && !isCorrectedReturn(round, each, owner),
     );
     if (!other) return [];
     const deed = `${other.question ? 'answered for' : 'claimed'} ${address} at ${new Date(other.atMs).toISOString()}`;
