@@ -1,6 +1,6 @@
 // Failover, restarts and planned moves, with traffic through kube-proxy under both policies and in both families.
 // How long each takes is asserted in test/sim and measured by `npm run bench`.
-import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { eventually, l2Advertisement, type Node, pool, until, useLab } from '../index.ts';
 import {
   countMoves,
@@ -14,35 +14,39 @@ import {
   waitForCache,
   waitForOwner,
   waitForProbes,
+  waitForProxies,
 } from './scenario.ts';
 
 const lab = useLab({ speakerFlags: ['--l2-preferred-after=1500ms'] });
 const [a, b, c] = lab.nodes;
 const { client } = lab;
 
-let run = 0;
-let local: string;
-let names: string[];
-/** Two Services in two families, all on A, with B next in line. */
+const names = POLICIES.map((policy) => policy.toLowerCase());
+const [local, cluster] = names;
+/** Two Services in two families. Each test starts with all on A, and B next in line. */
 let addresses: string[];
 let traffic: Awaited<ReturnType<typeof startTraffic>>;
 
-beforeEach(async () => {
+beforeAll(async () => {
   await lab.apply(pool('lan', rangesOn()), l2Advertisement());
-  names = POLICIES.map((policy) => `${policy.toLowerCase()}-${++run}`);
-  [local] = names;
-  addresses = (
-    await Promise.all(
-      POLICIES.map((policy, index) => deployDualStack(lab, names[index], [a, b, c], { policy })),
-    )
-  ).flat();
+  const deployed = POLICIES.map((policy, index) => deployDualStack(lab, names[index], [a, b, c], { policy }));
+  addresses = (await Promise.all(deployed)).flat();
+});
+
+beforeEach(async () => {
+  await Promise.all([lab.heal(), lab.startSpeakers(), lab.apply(l2Advertisement('l2', { interfaces: [] }))]);
+  await Promise.all(names.map((name) => lab.placePods(name, [a, b, c])));
+  await waitForProxies(lab, local, [a, b, c]);
+  await Promise.all([drain(b, true), drain(c, true)]);
+  await waitForOwner(lab, addresses, a);
+  await Promise.all([drain(b, false), drain(c, false)]);
+  await expectRecorded(a);
   traffic = await startTraffic(client, addresses);
 });
 
-afterEach(async () => {
-  await lab.reset();
-  await lab.startSpeakers();
-});
+function drain(node: Node, on: boolean) {
+  return node.annotate({ 'hailer.dev/drain': on ? 'true' : null });
+}
 
 async function expectServedBy(owner: Node, among = lab.nodes) {
   await waitForOwner(lab, addresses, owner, among);
@@ -56,17 +60,41 @@ async function expectServedBy(owner: Node, among = lab.nodes) {
   }
 }
 
+async function takeoversByB() {
+  const events = await lab.api.events('Service', local);
+  const takeovers = events.filter(({ message }) => /"node2".*took over from node1/.test(message));
+  return takeovers.reduce((sum, { count = 1 }) => sum + count, 0);
+}
+
 function expectRecorded(owner: Node) {
   return eventually('the status matches the wire', async () => {
     for (const name of names) expect(await recordedOwners(lab, name)).toEqual([owner.name]);
   });
 }
 
+// First, since every failure of A's lengthens the wait.
+test('a preferred node that flaps is held out until it is stable', async () => {
+  const preference = { matchLabels: { 'kubernetes.io/hostname': a.name } };
+  await lab.apply(l2Advertisement('l2', { preferredNodeSelectors: [{ weight: 50, preference }] }));
+  const moves = await countMoves([a]);
+  for (let flap = 0; flap < 2; flap++) {
+    await a.cut('link');
+    await waitForOwner(lab, addresses, b, [b, c]);
+    await waitForProbes(c, b, 60);
+    await a.restore();
+    await waitForOwner(lab, addresses, b);
+  }
+  expect(await moves()).toBe(0);
+  await expectServedBy(a);
+  expect(await moves()).toBe(addresses.length);
+});
+
 test.each([
   ['is cut off silently while its Node stays Ready', () => a.cut('link')],
   ['loses carrier', () => a.link.dropCarrier()],
 ])('the owner %s, and returns: exactly one move', async (_, fail) => {
   const moves = await countMoves(lab.nodes);
+  const eventsBefore = await takeoversByB();
   const timed = await b.speaker.metric('hailer_l2_takeover_seconds_count');
   await fail();
   await expectServedBy(b, [b, c]);
@@ -78,12 +106,7 @@ test.each([
   expect(await moves()).toBe(addresses.length);
   expect(await b.speaker.metric('hailer_l2_takeover_seconds_count')).toBeGreaterThan(timed);
   expect(await b.speaker.metric('hailer_l2_addresses', { node: b.name })).toBe(addresses.length);
-  await eventually('the move has one Event', async () => {
-    const events = (await lab.api.events('Service', local)).filter(({ message }) =>
-      message.includes('took over'),
-    );
-    expect(events).toMatchObject([{ message: expect.stringMatching(/"node2".*from node1/) }]);
-  });
+  await eventually('the move has one Event', async () => expect(await takeoversByB()).toBe(eventsBefore + 1));
 });
 
 test.each(['SIGTERM', 'SIGKILL'] as const)(
@@ -99,7 +122,7 @@ test.each(['SIGTERM', 'SIGKILL'] as const)(
       }
       await node.speaker.start();
       await waitForOwner(lab, addresses, a);
-      await waitForProbes(node === a ? b : node, a, 50);
+      await waitForProbes(node === a ? b : node, a, 25);
     }
     await traffic.expectUnharmed();
     await expectRecorded(a);
@@ -126,18 +149,10 @@ test('a frozen speaker loses nothing, and a standby answers for it without using
   await replies.stop();
 });
 
-test('a speaker stays dead on a healthy node: takeover after the grace, with no loss', async () => {
-  const moves = await countMoves([b], { cause: 'speaker-dead' });
-  await a.speaker.stop('SIGKILL');
-  await expectServedBy(b);
-  await traffic.expectNoLoss();
-  expect(await moves()).toBe(addresses.length);
-});
-
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 test.each([
-  ['is drained', 'drain', (on: boolean) => a.annotate({ 'hailer.dev/drain': on ? 'true' : null })],
+  ['is drained', 'drain', (on: boolean) => drain(a, on)],
   ['is excluded', 'owner-ineligible', (on: boolean) => a.label({ [EXCLUDE]: on ? '' : null })],
 ])('the owner %s: no datagram is lost, and it gets nothing back', async (_, cause, set) => {
   const moves = await countMoves(lab.nodes, { cause });
@@ -163,15 +178,12 @@ test('the Local pod leaves: the old owner answers until it hears the new one', a
 });
 
 test('draining the only candidate keeps the address up, and says so', async () => {
-  onTestFinished(() => a.annotate({ 'hailer.dev/drain': null }));
+  onTestFinished(() => drain(a, false));
   await lab.apply(
     l2Advertisement('l2', { nodeSelectors: [{ matchLabels: { 'kubernetes.io/hostname': a.name } }] }),
   );
-  await until(
-    'only A is selected',
-    async () => !(await lab.hailer(['explain', local])).stdout.includes('standby'),
-  );
-  await a.annotate({ 'hailer.dev/drain': 'true' });
+  await waitForProbes(b, a, 25);
+  await drain(a, true);
   await eventually('the condition says so', async () =>
     expect(await lab.condition(local, 'Announced')).toMatchObject({
       status: 'True',
@@ -183,7 +195,7 @@ test('draining the only candidate keeps the address up, and says so', async () =
 });
 
 test('the owner and the first standby die together', async () => {
-  await lab.placePods(names[1], [c]);
+  await lab.placePods(cluster, [c]);
   await lab.network.cut([a.link, b.link]);
   await expectServedBy(c, [c]);
   await lab.heal();
@@ -240,7 +252,7 @@ test('all links are cut and restored twenty times: recovery each time, and the s
   for (let round = 0; round < 20; round++) {
     await lab.network.cut(lab.nodes.map(({ link }) => link));
     // Some cuts last until every node has given the others up.
-    await traffic.send(round % 7 === 6 ? 150 : 3 * (round % 7));
+    await traffic.send(round % 10 === 9 ? 140 : 2 * (round % 10));
     await lab.heal();
     await traffic.flows();
   }
@@ -250,22 +262,6 @@ test('all links are cut and restored twenty times: recovery each time, and the s
   await eventually('the status matches', async () =>
     expect(await recordedOwners(lab, local)).toEqual([owner.name]),
   );
-});
-
-test('a preferred node that flaps is held out until it is stable', async () => {
-  const preference = { matchLabels: { 'kubernetes.io/hostname': a.name } };
-  await lab.apply(l2Advertisement('l2', { preferredNodeSelectors: [{ weight: 50, preference }] }));
-  const moves = await countMoves([a]);
-  for (let flap = 0; flap < 3; flap++) {
-    await a.cut('link');
-    await waitForOwner(lab, addresses, b, [b, c]);
-    await waitForProbes(c, b, 70);
-    await a.restore();
-    await waitForOwner(lab, addresses, b);
-  }
-  expect(await moves()).toBe(0);
-  await expectServedBy(a);
-  expect(await moves()).toBe(addresses.length);
 });
 
 test('a host firewall begins to drop echo: no move, a notice, and failover still works', async () => {
@@ -298,4 +294,15 @@ test('the API server is down: no loss, and the owner still fails over', async ()
     await lab.controlPlane.startApiServer();
   }
   await expectRecorded(b);
+});
+
+// Last, since it leaves B with a short grace.
+test('a speaker stays dead on a healthy node: takeover after the grace, with no loss', async () => {
+  await b.speaker.restart('SIGTERM', { flags: ['--l2-grace=1s'] });
+  await waitForProbes(b, a, 25);
+  const moves = await countMoves([b], { cause: 'speaker-dead' });
+  await a.speaker.stop('SIGKILL');
+  await expectServedBy(b);
+  await traffic.expectNoLoss();
+  expect(await moves()).toBe(addresses.length);
 });

@@ -41,7 +41,7 @@ export async function deployDualStack(
   return addresses;
 }
 
-async function waitForProxies(lab: Lab, name: string, nodes: readonly Node[]) {
+export async function waitForProxies(lab: Lab, name: string, nodes: readonly Node[]) {
   const { spec } = await lab.api.get('Service', name);
   await eventually('every node can forward, and has said so', async () => {
     for (const node of nodes) {

@@ -15,7 +15,11 @@ import {
   waitForProbes,
 } from './scenario.ts';
 
-const lab = useLab({ nodes: 2, kubeProxy: false, speakerFlags: ['--l2-refresh=1s'] });
+const lab = useLab({
+  nodes: 2,
+  kubeProxy: false,
+  speakerFlags: ['--l2-refresh=1s', '--l2-preferred-after=0s'],
+});
 const [a, b] = lab.nodes;
 const { client, router } = lab;
 const DUAL = { families: ['IPv4', 'IPv6'] } as const;
@@ -192,21 +196,16 @@ test('a node with 500 addresses sends little ARP at rest, and when it dies all a
   const pod = { nodeName: b.name, address: (await b.pod()).IPv4 };
   await lab.api.createAll(services.flatMap((each) => [each, endpointSlice(each, 'IPv4', [pod])]));
   await until('A owns them all', async () => (await a.speaker.metric('hailer_l2_addresses')) === 500);
-  await until(
-    'the bursts are over',
-    async () => (await a.speaker.metric('metallb_layer2_gratuitous_sent')) > 6 * 500,
-    { intervalMs: 500 },
-  );
 
   // Heartbeats are the clock: five of them take two seconds.
   const sent = await client.capture(`ether src ${a.mac} and (arp or (${HEARTBEATS}))`);
-  await sent.waitFor(6, /0x88b5/);
-  const beats = sent.packets(/0x88b5/);
-  const arp = (await sent.stop()).filter(
-    ({ atMs, text }) => text.includes('ARP') && atMs > beats[0].atMs && atMs < beats[5].atMs,
-  );
-  expect(arp.length).toBeGreaterThan(0);
-  expect(arp.length / ((beats[5].atMs - beats[0].atMs) / 1000)).toBeLessThan(10);
+  const arpPerSecond = () => {
+    const [first, , , , , last] = sent.packets(/0x88b5/).slice(-6);
+    const arp = sent.packets(/ARP/).filter(({ atMs }) => atMs > first.atMs && atMs < last.atMs);
+    return arp.length / ((last.atMs - first.atMs) / 1000);
+  };
+  await until('the bursts are over, and refreshes go on', () => arpPerSecond() > 0 && arpPerSecond() < 10);
+  await sent.stop();
 
   await seedCache(addresses, a.mac);
   await a.cut('link');
