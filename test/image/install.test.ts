@@ -127,6 +127,16 @@ test('helm upgrade replaces every pod, moves no address and loses no datagram', 
   expect(await lab.addresses('web')).toEqual([address]);
 });
 
+test('doctor --client-ip runs its echo pod from the installed image', async () => {
+  await lab.client.addLink(lab.management);
+  const { code, stdout, stderr } = await lab.hailer(['doctor', '--client-ip'], {
+    from: lab.client,
+    timeoutMs: 180_000,
+  });
+  expect(code, stdout + stderr).toBe(0);
+  expect(stdout).toContain(lab.client.ipv4);
+});
+
 test('neither daemon was refused anything by RBAC or by an admission policy', async () => {
   for (const node of cluster.nodes) expect(await node.podLogs(1000)).not.toMatch(/forbidden|denied/i);
 });
@@ -150,7 +160,6 @@ test('the kind script works on this cluster, with stand-ins for docker and kind 
     await node.ctr(`images tag ${IMAGE}:old docker.io/library/hailer:kind-0123456789ab`);
   await lab.api.delete('IPAddressPool', 'lan');
   await lab.kubectl(['config', 'rename-context', 'lab', 'kind-lab']);
-  await lab.client.addLink(lab.management);
 
   const env = { KUBECONFIG: lab.kubeconfig, PATH: `${LAB_DIR}/bin:${toolPath()}` };
   const output = await lab.client.run(['deploy/kind/up.sh', 'lab'], { env, timeoutMs: 240_000 });
