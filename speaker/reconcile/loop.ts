@@ -101,11 +101,7 @@ export class Reconciler {
     this.#state = 'running';
     this.#layer2.begin();
     this.#parts.bgp.begin();
-
-    for (const protocol of ['layer2', 'bgp'] as const) {
-      for (const { serviceKey } of store.statuses[protocol].values())
-        this.#record.revisit(protocol, serviceKey);
-    }
+    this.#record.begin();
     this.#schedule();
   }
 

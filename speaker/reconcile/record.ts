@@ -16,6 +16,8 @@ import type { LocalCluster } from './local-cluster.ts';
 import { StatusObjects, statusName, type WantedStatus } from './status-objects.ts';
 
 const ANNOUNCED_LABELS = ['service', 'protocol', 'node', 'ip'] as const;
+/** How long a speaker that has started may take to resume what its records say that it held. */
+const RESUME_MS = 30_000;
 
 export class AnnouncementRecord {
   /** The addresses for which this node answers ARP or NDP. */
@@ -26,6 +28,8 @@ export class AnnouncementRecord {
   readonly #objects: Readonly<Record<Protocol, StatusObjects>>;
   /** By Service: the last change of ownership, until it has been recorded. */
   readonly #unrecorded = new Map<string, OwnershipChange>();
+  #mayResume = true;
+  #resumeTimer: NodeJS.Timeout | undefined;
 
   constructor(
     daemon: Daemon,
@@ -50,6 +54,16 @@ export class AnnouncementRecord {
     );
   }
 
+  /** Goes through the records that an earlier run left: now, and again when it is too late to resume. */
+  begin(): void {
+    this.#revisitStored('layer2');
+    this.#revisitStored('bgp');
+    this.#resumeTimer = setTimeout(() => {
+      this.#mayResume = false;
+      this.#revisitStored('layer2');
+    }, RESUME_MS);
+  }
+
   onOwnership(change: OwnershipChange): void {
     if (change.owned) this.owned.add(change.address);
     else this.owned.delete(change.address);
@@ -70,7 +84,13 @@ export class AnnouncementRecord {
   }
 
   stop(): void {
+    clearTimeout(this.#resumeTimer);
     for (const objects of Object.values(this.#objects)) objects.stop();
+  }
+
+  #revisitStored(protocol: Protocol): void {
+    for (const { serviceKey } of this.#cluster.store.statuses[protocol].values())
+      this.revisit(protocol, serviceKey);
   }
 
   #candidateFor(address: Ip): L2Candidate | undefined {
@@ -91,8 +111,10 @@ export class AnnouncementRecord {
       .find(Boolean);
 
     // A speaker that has just started owns nothing yet. Its old record stays while it may still resume.
+    // After that it must go, since the real owner holds still for as long as it is there.
+    const mayResume = this.#mayResume && candidate && !change;
     if (!service || owned.length === 0)
-      return { own: undefined, obsolete: change || !candidate ? mine : [], done: recorded };
+      return { own: undefined, obsolete: mayResume ? [] : mine, done: recorded };
 
     const name = statusName('layer2', nodeName, key);
     const stored = mine.find((status) => status.name === name);
