@@ -151,6 +151,32 @@ test('an owner replaces the status of a rival that died before their partition h
   expect(recorded()).toEqual(['a']);
 });
 
+describe('a status that names this node', () => {
+  const stale = statusObject('ServiceL2Status', 'web', 'a');
+
+  test('stays while a restarted speaker may resume, and goes if it does not', async () => {
+    const { api } = await speak(LAN, advertise(), holder('web'), stale);
+    expect(api.all('ServiceL2Status')).toHaveLength(1);
+    await pass(30_000);
+    expect(api.all('ServiceL2Status')).toEqual([]);
+  });
+
+  test('outlasts that time once it has resumed', async () => {
+    const { api, reconciler } = await speak(LAN, advertise(), holder('web'), stale);
+    reconciler.onOwnership([{ address: '10.1.1.0', owned: true, cause: 'resumed' }]);
+    await pass(60_000);
+    expect(api.all('ServiceL2Status')).toMatchObject([{ status: { node: 'a' } }]);
+  });
+
+  test('goes at once if its write lands after the address has moved on', async () => {
+    const { api } = await speak(LAN, advertise(), holder('web'));
+    await pass(30_000);
+    api.apply(stale);
+    await pass(1000);
+    expect(api.all('ServiceL2Status')).toEqual([]);
+  });
+});
+
 describe('after a first worker has joined', () => {
   const labels = {
     'node-role.kubernetes.io/control-plane': '',
