@@ -45,15 +45,17 @@ export function nameOf({ kind, namespace, name }: Subject): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
 
+/** A test fails when a daemon's message has a sentence that opens with a word it does not know. */
 const INSTRUCTION_WORDS =
   'Add Allow Bring Change Check Configure Correct Create Define Delete Did Enable Give If Keep Label Leave Let Lower Make ' +
-  'Merge Move Name Put Raise Remove Rename Repair Request Restore Run See Set Shorten Shrink Start Take Turn Under Use ' +
-  'Widen With Write';
+  'Merge Move Name Otherwise Put Raise Remove Rename Repair Request Restore Run See Set Shorten Shrink Start Take Turn Under ' +
+  'Unset Use Widen With Write';
 const INSTRUCTION = new RegExp(`(?<=[.?]) (?=(?:${INSTRUCTION_WORDS.replaceAll(' ', '|')}) )`);
+const QUOTED = /"(?:[^"\\]|\\.)*"/g;
 
 /** The daemons' messages give the cause, then what to do. This parts them at the first instruction. */
 export function causeAndFix(text: string, otherwise: string): { message: string; fix: string } {
-  const index = text.search(INSTRUCTION);
+  const index = text.replace(QUOTED, (quoted) => '_'.repeat(quoted.length)).search(INSTRUCTION);
   return index < 0
     ? { message: text, fix: otherwise }
     : { message: text.slice(0, index), fix: text.slice(index + 1) };
