@@ -30,7 +30,13 @@ const container = z.object({
   env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]),
 });
 
+const webhook = z.object({
+  name: z.string(),
+  rules: z.array(z.object({ apiGroups: z.array(z.string()).default([]) })).default([]),
+});
+
 const SHAPES = {
+  AddressPool: z.object({ metadata }),
   DaemonSet: z.object({
     metadata,
     spec: z.object({ template: z.object({ spec: z.object({ containers: z.array(container) }) }) }),
@@ -38,7 +44,7 @@ const SHAPES = {
   ConfigMap: z.object({ metadata, data: z.object({ extras: z.string() }) }),
   FRRConfiguration: z.object({ metadata }),
   PrometheusRule: z.object({ metadata, spec: z.unknown() }),
-  ValidatingWebhookConfiguration: z.object({ metadata }),
+  ValidatingWebhookConfiguration: z.object({ metadata, webhooks: z.array(webhook).default([]) }),
   CustomResourceDefinition: z.object({
     metadata,
     spec: z.object({ conversion: z.object({ strategy: z.string() }).optional() }),
@@ -78,6 +84,17 @@ export function findSpeaker(exhibits: readonly Exhibit[]): Speaker | undefined {
   return undefined;
 }
 
+/** Packagers rename the object. A policy engine may guard the same group, but under a name of its own. */
+export function isMetalLbWebhook({ metadata, webhooks }: Shapes['ValidatingWebhookConfiguration']): boolean {
+  return (
+    metadata.name === 'metallb-webhook-configuration' ||
+    webhooks.some(
+      ({ name, rules }) =>
+        name.endsWith('.metallb.io') && rules.some(({ apiGroups }) => apiGroups.includes('metallb.io')),
+    )
+  );
+}
+
 export function flagIn({ container }: Speaker, name: string): string | undefined {
   return flagOf({ spec: { containers: [container] } }, name);
 }
@@ -91,6 +108,7 @@ const CRDS = resource('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 
 const TARGETS: readonly Target[] = [
   { resource: resource('apps/v1', 'DaemonSet') },
+  { resource: resource('metallb.io/v1beta1', 'AddressPool') },
   { resource: resource('v1', 'ConfigMap'), ...named('bgpextras') },
   { resource: resource('frrk8s.metallb.io/v1beta1', 'FRRConfiguration') },
   { resource: resource('monitoring.coreos.com/v1', 'PrometheusRule') },

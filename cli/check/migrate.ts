@@ -5,8 +5,8 @@ import { isRecord } from '../../shared/config/accepted.ts';
 import { DEFAULT_LOCAL_PREF, type Peer } from '../../shared/config/model.ts';
 import { allNodesAreExcludedControlPlane } from '../../shared/plan/standing.ts';
 import { listInWords } from '../../shared/runtime/words.ts';
-import { type Diagnostic, noteAt, warningAt } from '../manifests/diagnostic.ts';
-import { type Exhibit, exhibitsOf, findSpeaker, flagIn, type Speaker } from './metallb.ts';
+import { type Diagnostic, errorAt, noteAt, warningAt } from '../manifests/diagnostic.ts';
+import { type Exhibit, exhibitsOf, findSpeaker, flagIn, isMetalLbWebhook, type Speaker } from './metallb.ts';
 import type { Places } from './places.ts';
 import { describeMove } from './services.ts';
 import type { Settled } from './world.ts';
@@ -26,6 +26,16 @@ function addressChanges({ services, decisions }: Settled, places: Places): Diagn
       ? places.aboutService(service, 'note', 'Assigned', `It would be given ${listInWords(gained)}.`)
       : [];
   });
+}
+
+function legacyPools(exhibits: readonly Exhibit[]): Diagnostic[] {
+  return exhibitsOf(exhibits, 'AddressPool').map(({ value, place }) =>
+    errorAt(
+      place,
+      'AddressPool',
+      `AddressPool ${keyOf(value.metadata)}: Hailer does not read this kind, so its Services would lose their addresses. Run \`hailer convert\` on it, and apply the result before Hailer starts.`,
+    ),
+  );
 }
 
 function rawFrrConfiguration({ nodes }: Settled, exhibits: readonly Exhibit[]): Diagnostic[] {
@@ -114,7 +124,7 @@ function monitoring(exhibits: readonly Exhibit[], speaker: Speaker | undefined):
 
 function leftovers(exhibits: readonly Exhibit[]): Diagnostic[] {
   const found = exhibitsOf(exhibits, 'ValidatingWebhookConfiguration')
-    .filter(({ value }) => value.metadata.name === 'metallb-webhook-configuration')
+    .filter(({ value }) => isMetalLbWebhook(value))
     .map(({ value, place }) =>
       warningAt(
         place,
@@ -178,6 +188,7 @@ export function migrationFindings(
 ): Diagnostic[] {
   const speaker = findSpeaker(exhibits);
   return [
+    ...legacyPools(exhibits),
     ...addressChanges(world, places),
     ...rawFrrConfiguration(world, exhibits),
     ...bgpDefaults(world, speaker?.mode, places),

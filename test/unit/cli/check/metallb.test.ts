@@ -29,6 +29,12 @@ describe('--migrate', () => {
     `{apiVersion: example.org/v1, kind: ${kind}, metadata: {name: ${name}}, ${rest}}`;
   const poolCrd = (annotations: string) =>
     other('CustomResourceDefinition', `ipaddresspools.metallb.io, annotations: {${annotations}}`, 'spec: {}');
+  const webhook = (name: string, group: string) =>
+    other(
+      'ValidatingWebhookConfiguration',
+      'renamed',
+      `webhooks: [{name: ${name}, rules: [{apiGroups: [${group}]}]}]`,
+    );
   const verdicts = (...documents: string[]) =>
     checkText(yaml(...documents), { direction: 'migrate' }).verdicts;
 
@@ -63,10 +69,25 @@ describe('--migrate', () => {
     [speaker('native', '--port=7472, --lb-class=edge'), ['- note Flags']],
     [other('ValidatingWebhookConfiguration', 'metallb-webhook-configuration'), ['1 warning Webhook']],
     [poolCrd('meta.helm.sh/release-name: metallb'), ['1 warning HelmOwnsCRDs']],
-    [poolCrd('meta.helm.sh/release-name: metallb, helm.sh/resource-policy: keep'), []],
+    [
+      poolCrd('meta.helm.sh/release-name: metallb, helm.sh/resource-policy: keep'),
+      ['1 warning HelmOwnsCRDs'],
+    ],
+    [webhook('poolvalidationwebhook.metallb.io', 'metallb.io'), ['1 warning Webhook']],
+    [webhook('frrconfigurationsvalidationwebhook.metallb.io', 'frrk8s.metallb.io'), []],
+    [webhook('policy.example.org', 'metallb.io'), []],
     [L2, ['- note StickyOwnership']],
   ])('on object %#', (object, expected) => {
     expect(verdicts(object, speaker('native'))).toEqual(expected);
+  });
+
+  test('refuses a live AddressPool, which MetalLB 0.13 serves and Hailer does not read', () => {
+    const exhibits = [
+      { value: { kind: 'AddressPool', metadata: { name: 'old', namespace: 'metallb-system' } } },
+    ];
+    const { verdicts, messages } = checkText(speaker('native'), { direction: 'migrate', exhibits });
+    expect(verdicts).toEqual(['- error AddressPool']);
+    expect(messages).toContain('hailer convert');
   });
 
   test('finds an address that MetalLB allowed because a selector matched no namespace', () => {
