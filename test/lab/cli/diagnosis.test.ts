@@ -71,14 +71,14 @@ describe('a healthy cluster', () => {
     };
   });
 
-  test('has no finding', async () => {
+  test.concurrent('has no finding', async () => {
     expect(await run(lab, 'doctor --strict')).toMatchObject({
       code: 0,
       stdout: '✓ No problems found. Checked 3 Services, 2 pools and 3 nodes.\n',
     });
   });
 
-  test('status shows pools, Services, speakers and sessions as they are', async () => {
+  test.concurrent('status shows pools, Services, speakers and sessions as they are', async () => {
     const { code, words } = await run(lab, 'status');
     expect(code).toBe(0);
     expect(words).toContain('3 of 3 Services served, no problems');
@@ -89,7 +89,7 @@ describe('a healthy cluster', () => {
     expect(words).toContain('router 10.1.0.1 node2 Established - IPv4');
   });
 
-  test('explain agrees with the wire', async () => {
+  test.concurrent('explain agrees with the wire', async () => {
     const { code, words } = await run(lab, 'explain svc/web');
     const { pod, client } = await until('the Service answers', () => lab.client.http(address));
     const standby = owner === b ? c : b;
@@ -104,7 +104,7 @@ describe('a healthy cluster', () => {
     expect(client).toBe(lab.client.ipv4);
   });
 
-  test('explain draws the router for BGP, and knows a Service without NodePorts', async () => {
+  test.concurrent('explain draws the router for BGP, and knows a Service without NodePorts', async () => {
     const { words } = await run(lab, 'explain default/api');
     expect(words).toContain('announces 10.200.0.0/32 from 2 nodes');
     expect(words).toContain('BGP peer router (10.1.0.1, AS 64500)');
@@ -124,7 +124,7 @@ describe('a healthy cluster', () => {
     expect(await lab.waitForAddresses('db')).toHaveLength(1);
   });
 
-  test('someone who may read one namespace gets a narrower answer that says so', async () => {
+  test.concurrent('someone who may read one namespace gets a narrower answer that says so', async () => {
     await lab.deploy(service('idle'), []);
     await until('the controller has judged it', () => lab.condition('idle', 'Announced'));
     const [lister, getter] = await Promise.all([
@@ -157,7 +157,7 @@ describe('a healthy cluster', () => {
     });
   });
 
-  test('wrong names and a missing cluster end with 2 and one line', async () => {
+  test.concurrent('wrong names and a missing cluster end with 2 and one line', async () => {
     const closedPort = lab.controlPlane.kubeconfig('closed', 'token', 1);
     const outcomes = await Promise.all([
       run(lab, 'explain wep'),
@@ -175,7 +175,7 @@ describe('a healthy cluster', () => {
     );
   });
 
-  test('a closed pipe is no crash', async () => {
+  test.concurrent('a closed pipe is no crash', async () => {
     const script = '{ "$@"; echo "ended with $?" >&2; } | true';
     const command = ['sh', '-c', script, 'sh', ...HAILER, 'explain', 'web', '--kubeconfig', lab.kubeconfig];
     expect((await lab.controlPlane.host.tryRun(command)).stderr).toBe('ended with 0\n');
@@ -315,21 +315,39 @@ describe('a broken cluster', () => {
     expect(await lab.controlPlane.host.run('ls /run/lab')).not.toContain('owned');
   });
 
-  test('a host that answers for an address, a router that refuses a session, and a missing Secret', async () => {
+  // These faults are independent, and each takes seconds to be reported, so they are set up together.
+  test('unfit nodes, a host that answers for an address, a refused session and a missing Secret', async () => {
+    const unstaffed = await lab.addNode({ speaker: false, kubeProxy: false });
     const printer = await lab.addHost('printer');
-    await printer.ip('address add 10.1.1.7/16 dev eth0');
+    await Promise.all([
+      a.label({ [EXCLUDED]: '' }),
+      b.stopKubeProxy(),
+      printer.ip('address add 10.1.1.7/16 dev eth0'),
+    ]);
     await lab.apply(
       pool(),
       l2Advertisement(),
-      routerPeer(printer.ipv4, on(a), 'absent'),
+      routerPeer(printer.ipv4, on(c), 'absent'),
       routerPeer(lab.router.ipv4, { ...on(b), passwordSecret: { name: 'mislaid' } }),
     );
-    await lab.deploy(service('clash', { addresses: ['10.1.1.7'] }), [a]);
+    await Promise.all([
+      lab.deploy(service('clash', { policy: 'Local', addresses: ['10.1.1.7'] }), [c]),
+      lab.deploy(service('stranded', { policy: 'Local' }), [unstaffed]),
+      lab.deploy(service('partly', { policy: 'Local' }), [unstaffed, a, c]),
+      lab.deploy(service('excluded', { policy: 'Local' }), [a]),
+      lab.deploy(service('unforwarded', { policy: 'Local' }), [b]),
+    ]);
+    await announced(lab, 'partly', 'unforwarded');
     await until(
       'the conflict is known',
       async () => (await lab.condition('clash', 'Announced'))?.reason === 'AddressConflict',
     );
     const found = await diagnosis(lab, [
+      'error NoSpeaker stranded',
+      'warning LocalPodWithoutSpeaker partly',
+      'warning LocalPodOnExcludedNode partly',
+      'error NodeExcluded excluded',
+      'error ServiceProxyUnhealthy node2',
       'error AddressConflict clash',
       'error BGPSessionDown absent',
       'error SpeakerConfigurationError node2',
@@ -337,34 +355,16 @@ describe('a broken cluster', () => {
     expect(found['error SpeakerConfigurationError node2'].message).toContain('mislaid');
     expect(found['error AddressConflict clash'].message).toContain(printer.mac);
     expect(found['error BGPSessionDown absent'].message).toMatch(/refuse/i);
-    await paste(lab, found['error AddressConflict clash'].commands);
-    await announced(lab, 'clash');
-  });
-
-  test('nodes that are excluded, lack a speaker or a service proxy, or answer in their kernel', async () => {
-    const unstaffed = await lab.addNode({ speaker: false, kubeProxy: false });
-    await Promise.all([a.label({ [EXCLUDED]: '' }), b.stopKubeProxy()]);
-    await lab.apply(pool(), l2Advertisement());
-    await Promise.all([
-      lab.deploy(service('stranded', { policy: 'Local' }), [unstaffed]),
-      lab.deploy(service('partly', { policy: 'Local' }), [unstaffed, a, c]),
-      lab.deploy(service('excluded', { policy: 'Local' }), [a]),
-      lab.deploy(service('unforwarded', { policy: 'Local' }), [b]),
-    ]);
-    await announced(lab, 'partly', 'unforwarded');
-    const found = await diagnosis(lab, [
-      'error NoSpeaker stranded',
-      'warning LocalPodWithoutSpeaker partly',
-      'warning LocalPodOnExcludedNode partly',
-      'error NodeExcluded excluded',
-      'error ServiceProxyUnhealthy node2',
-    ]);
+    await lab.api.deleteAll('BGPPeer');
     expect(found['error ServiceProxyUnhealthy node2'].services).toEqual(['default/unforwarded']);
 
     const { code, words } = await run(lab, 'explain unforwarded');
     expect([code, words]).toEqual([1, expect.stringContaining('But: ✗ ServiceProxyUnhealthy Node node2')]);
-    await paste(lab, found['error NodeExcluded excluded'].commands);
-    await announced(lab, 'excluded');
+    await paste(lab, [
+      ...found['error NodeExcluded excluded'].commands,
+      ...found['error AddressConflict clash'].commands,
+    ]);
+    await announced(lab, 'excluded', 'clash');
 
     await Promise.all([unstaffed.speaker.start(), b.startKubeProxy(), lab.api.delete('Service', 'partly')]);
     await announced(lab, 'stranded');
