@@ -41,6 +41,7 @@ class Driver implements PortHost {
   #reopen: NodeJS.Timeout | undefined;
   #tickedMs = 0;
   #paceMs = 0;
+  #delayMs = 0;
   #draining = false;
 
   constructor(machine: OwnershipMachine, report: (message: Report) => void, log: Logger) {
@@ -108,12 +109,14 @@ class Driver implements PortHost {
   }
 
   #schedule(paceMs: number): void {
+    const delayMs = Math.max(1, Math.ceil(this.#tickedMs + paceMs - performance.now()));
     this.#paceMs = paceMs;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(
-      () => this.#tick(),
-      Math.max(1, Math.ceil(this.#tickedMs + paceMs - performance.now())),
-    );
+    if (delayMs === this.#delayMs) this.#timer?.refresh();
+    else {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#tick(), delayMs);
+      this.#delayMs = delayMs;
+    }
   }
 
   #flush(): void {

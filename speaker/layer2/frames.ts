@@ -2,12 +2,20 @@
 import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import { BROADCAST_MAC, type Mac } from '../../shared/net/mac.ts';
-import { err, ok, type Result } from '../../shared/runtime/result.ts';
+import { ok, type Result } from '../../shared/runtime/result.ts';
 import type { Packet } from '../ownership/packets.ts';
 import { linkLocalOf } from '../ownership/segment.ts';
 import { type ArpFrame, encodeArp } from './arp.ts';
 import { decodeEcho, encodeEcho } from './echo.ts';
-import { ETHERTYPE_AT, isMulticastAt, multicastMacOf, ZERO_MAC } from './ethernet.ts';
+import {
+  ETHERNET_SOURCE_AT,
+  ETHERTYPE_AT,
+  ETHERTYPE_IPV4,
+  isMulticastAt,
+  multicastMacOf,
+  ZERO_MAC,
+} from './ethernet.ts';
+import { IPV4_AT, IPV6_AT } from './icmp.ts';
 import { ALL_SPEAKERS, decodeMessage, ETHERTYPE_HAILER, encodeMessage } from './messages.ts';
 import {
   ALL_NODES,
@@ -21,6 +29,7 @@ import {
 /** "HL". One value for all probes, so that a peer's connection tracker keeps one entry for them. */
 export const ECHO_IDENTIFIER = 0x484c;
 const ECHO_PAYLOAD = Buffer.from('hailer probe');
+const MAX_KNOWN_REPLIES = 1024;
 const NO_IPV4 = '0.0.0.0' as Ip;
 
 export interface Incoming {
@@ -122,21 +131,36 @@ function solicit(link: Link, to: Mac | undefined, address: Ip): Buffer | undefin
   );
 }
 
-/** A message or an echo reply. */
-export function decodeControl(frame: Buffer): Result<Incoming, string> {
-  if (frame.readUInt16BE(ETHERTYPE_AT) === ETHERTYPE_HAILER) {
-    const decoded = decodeMessage(frame);
-    if (!decoded.ok) return decoded;
-    const { ethernetSource, from, message } = decoded.value;
-    return ok({ source: ethernetSource, packet: { kind: 'message', from, message } });
+/** Reads what the control filter passes: messages, and replies to our echoes. */
+export class ControlDecoder {
+  /** A peer sends the same reply forty times a second, so it is decoded once. By the end of its MAC. */
+  readonly #replies = new Map<number, { readonly origin: number; readonly incoming: Incoming }>();
+
+  decode(frame: Buffer): Result<Incoming, string> {
+    const etherType = frame.readUInt16BE(ETHERTYPE_AT);
+    if (etherType === ETHERTYPE_HAILER) return decodeMessageFrame(frame);
+    const key = frame.readInt32BE(ETHERNET_SOURCE_AT + 2) ^ etherType;
+    const lastWordAt = etherType === ETHERTYPE_IPV4 ? IPV4_AT.source : IPV6_AT.source + 12;
+    // The rest of the MAC and the end of the source address.
+    const origin = frame.readUInt16BE(ETHERNET_SOURCE_AT) * 2 ** 32 + frame.readUInt32BE(lastWordAt);
+    const known = this.#replies.get(key);
+    if (known?.origin === origin) return ok(known.incoming);
+
+    const echo = decodeEcho(frame);
+    if (!echo.ok) return echo;
+    const { ethernetSource, sourceIp } = echo.value;
+    const incoming: Incoming = { source: ethernetSource, packet: { kind: 'echo-reply', source: sourceIp } };
+    if (this.#replies.size >= MAX_KNOWN_REPLIES) this.#replies.clear();
+    this.#replies.set(key, { origin, incoming });
+    return ok(incoming);
   }
-  const echo = decodeEcho(frame);
-  if (!echo.ok) return echo;
-  if (echo.value.kind !== 'reply') return err('not-echo');
-  return ok({
-    source: echo.value.ethernetSource,
-    packet: { kind: 'echo-reply', source: echo.value.sourceIp },
-  });
+}
+
+function decodeMessageFrame(frame: Buffer): Result<Incoming, string> {
+  const decoded = decodeMessage(frame);
+  if (!decoded.ok) return decoded;
+  const { ethernetSource, from, message } = decoded.value;
+  return ok({ source: ethernetSource, packet: { kind: 'message', from, message } });
 }
 
 /** For a reply or a gratuitous request. */

@@ -9,7 +9,7 @@ import { PacketSocket } from '../host/packet-socket.ts';
 import type { OwnershipMachine } from '../ownership/machine.ts';
 import type { Packet } from '../ownership/packets.ts';
 import { CONTROL_FILTER } from './filters.ts';
-import { decodeControl, encodePacket, type Incoming } from './frames.ts';
+import { ControlDecoder, encodePacket, type Incoming } from './frames.ts';
 import { ALL_SPEAKERS } from './messages.ts';
 import { solicitedNodeGroup } from './ndp.ts';
 import { Responder } from './responder.ts';
@@ -43,13 +43,14 @@ export class Port {
     this.#link = link;
     this.#responder = this.#newResponder();
     this.#groups = new Ipv6Groups(link, (error) => host.log.debug({ link: link.name }, error.message));
+    const decoder = new ControlDecoder();
     this.#control = new PacketSocket({
       link,
       etherType: 'all',
       filter: CONTROL_FILTER,
       receiveBufferBytes: CONTROL_BUFFER_BYTES,
       onFrame: (frame) => {
-        const incoming = decodeControl(frame);
+        const incoming = decoder.decode(frame);
         if (incoming.ok) this.#receive(incoming.value);
         else host.tally.drop(incoming.error);
       },

@@ -19,11 +19,6 @@ const WIDENING_HALF_LIFE_MS = 30_000;
 /** A kind that misses this often while others are answered has been firewalled. */
 const MAX_OUTVOTED = 8;
 
-interface Standing {
-  awaited: boolean;
-  outvoted: number;
-}
-
 export class Detector {
   verdict: Verdict = 'unknown';
   verdictMs = 0;
@@ -34,8 +29,9 @@ export class Detector {
   probedMs = NEVER;
   answeredMs = NEVER;
   firstMissMs = 0;
-  /** Only kinds that have been answered are here: the silence of any other proves nothing. */
-  readonly #proven = new Map<ProbeKind, Standing>();
+  /** The kinds that have been answered, and how often each was outvoted since. Others' silence proves nothing. */
+  readonly #proven = new Map<ProbeKind, number>();
+  readonly #awaited = new Set<ProbeKind>();
   /** The misses at which a witness was first and last heard. */
   #witnessed: { first: number; last: number } | undefined;
   #doubtful = false;
@@ -65,8 +61,7 @@ export class Detector {
   }
 
   sent(kind: ProbeKind): void {
-    const standing = this.#proven.get(kind);
-    if (standing !== undefined) standing.awaited = true;
+    if (this.#proven.has(kind)) this.#awaited.add(kind);
   }
 
   /** Returns whether the answer counts as a sign of life. */
@@ -76,11 +71,9 @@ export class Detector {
       this.#doubtful = this.misses > 0;
       return false;
     }
-    this.#proven.set(kind, { awaited: false, outvoted: 0 });
-    for (const [other, standing] of this.#proven) {
-      if (standing.awaited && ++standing.outvoted >= MAX_OUTVOTED) this.#proven.delete(other);
-      standing.awaited = false;
-    }
+    this.#proven.set(kind, 0);
+    this.#awaited.delete(kind);
+    if (this.#awaited.size > 0) this.#outvoteAwaited();
     // A silence in which witnesses answered is one that could have led to a false verdict.
     if (this.#witnessed !== undefined && this.echoes && this.misses > this.#recentWorstRun(nowMs)) {
       this.#worstRun = this.misses;
@@ -120,6 +113,15 @@ export class Detector {
     if (this.misses >= needed && this.#witnessedThroughout(needed) && (patient || !this.#doubtful)) {
       this.#conclude('dead', nowMs);
     } else if (patient) this.#conclude('unreachable', nowMs);
+  }
+
+  #outvoteAwaited(): void {
+    for (const kind of this.#awaited) {
+      const outvoted = (this.#proven.get(kind) ?? 0) + 1;
+      if (outvoted < MAX_OUTVOTED) this.#proven.set(kind, outvoted);
+      else this.#proven.delete(kind);
+    }
+    this.#awaited.clear();
   }
 
   /** One witness early and one late: our own link neither came back just now, nor has just failed. */

@@ -45,6 +45,7 @@ export class Inquiries {
 
   /** Inquiries that have begun go first, so that under the rate cap some finish on time. */
   tick(): void {
+    if (this.size === 0) return;
     const { nowMs, budget } = this.#station;
     for (const family of FAMILIES) {
       for (let stage = LAST_STAGE; stage >= 0; stage--) {

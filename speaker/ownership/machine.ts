@@ -50,6 +50,10 @@ export class OwnershipMachine {
   readonly #reception: Reception;
   #news: PeerNews[] = [];
   #begun = false;
+  /** There has been input since `#hasWork` was worked out. */
+  #isStirred = false;
+  /** Something other than probes is due before the next sweep. */
+  #hasWork = false;
   #tickedMs: number | undefined;
   #plannedMs = SWEEP_MS;
   #sweptMs = NEVER;
@@ -90,10 +94,12 @@ export class OwnershipMachine {
   }
 
   setLinks(links: readonly Link[]): void {
+    this.#isStirred = true;
     this.#steward.setLinks(links, this.#begun);
   }
 
   setPeers(peers: readonly L2Peer[]): void {
+    this.#isStirred = true;
     const { directory, conflicts } = this.#parts;
     for (const neighbor of directory.setPeers(peers)) this.#steward.reconsider(neighbor);
     conflicts.forgetNodes();
@@ -101,17 +107,20 @@ export class OwnershipMachine {
   }
 
   update(changed: readonly L2Address[], removed: readonly Ip[]): void {
+    this.#isStirred = true;
     for (const address of removed) this.#steward.remove(address);
     for (const spec of changed) this.#steward.list(spec, this.#begun);
   }
 
   /** Until now the machine is silent and deaf. */
   begin(recordedOwners: ReadonlyMap<Ip, string>): void {
+    this.#isStirred = true;
     this.#begun = true;
     this.#steward.begin(recordedOwners);
   }
 
   survey(items: readonly SurveyItem[]): void {
+    this.#isStirred = true;
     this.#parts.conflicts.setSurvey(items);
   }
 
@@ -122,6 +131,7 @@ export class OwnershipMachine {
 
   /** Returns false for a message from a speaker that no Lease describes. */
   receive(link: string, source: Mac, packet: Packet): boolean {
+    if (packet.kind !== 'echo-reply') this.#isStirred = true;
     const segment = this.#parts.directory.segments.get(link);
     return !this.#begun || !segment?.link.up || this.#reception.receive(segment, source, packet);
   }
@@ -143,35 +153,28 @@ export class OwnershipMachine {
 
   /** `nowMs` is monotonic. */
   tick(nowMs: number): void {
-    const { station, watch, presence, holdings, gossip, announcer, conflicts } = this.#parts;
+    const { station, watch, presence, holdings } = this.#parts;
     const wholeMs = Math.floor(nowMs);
     station.nowMs += Math.min(wholeMs - (this.#tickedMs ?? wholeMs), this.#plannedMs + MAX_LATENESS_MS);
     this.#tickedMs = wholeMs;
     if (!this.#begun) return;
     watch.tick();
-    if (station.nowMs - this.#sweptMs >= SWEEP_MS - HURRY_MS) {
+    const isSweepDue = station.nowMs - this.#sweptMs >= SWEEP_MS - HURRY_MS;
+    if (isSweepDue) {
       this.#sweptMs = station.nowMs;
       presence.sweep();
       holdings.sweep();
     }
-    this.#steward.tick();
-    // In this order a claim precedes its announcement, and the rate cap goes to what matters most.
-    gossip.tick();
-    announcer.tickUrgent();
-    conflicts.tick();
-    announcer.tick();
+    // Most ticks are only for probes, and must cost next to nothing.
+    if (isSweepDue || this.#isStirred || this.#hasWork) this.#work();
     this.#plannedMs = this.paceMs;
   }
 
   /** How long after the last tick the next is wanted. Any input may shorten it. */
   get paceMs(): number {
-    const { station, watch, agenda, gossip, announcer, conflicts } = this.#parts;
     if (!this.#begun) return SWEEP_MS;
-    const paceMs = Math.min(SWEEP_MS, watch.paceMs);
-    const byMs = station.nowMs + paceMs - 1;
-    const isBusy =
-      agenda.hasDue(byMs) || gossip.hasDue(byMs) || announcer.hasDue(byMs) || conflicts.hasDue(byMs);
-    return isBusy ? HURRY_MS : paceMs;
+    if (this.#isStirred) this.#lookAhead();
+    return this.#hasWork ? HURRY_MS : Math.min(SWEEP_MS, this.#parts.watch.paceMs);
   }
 
   takeOutgoing(): Outgoing[] {
@@ -183,7 +186,9 @@ export class OwnershipMachine {
   }
 
   takePeerNews(): PeerNews[] {
-    return this.#news.splice(0);
+    const news = this.#news;
+    if (news.length > 0) this.#news = [];
+    return news;
   }
 
   /** Undefined unless they differ from the last time. */
@@ -202,6 +207,25 @@ export class OwnershipMachine {
     return this.#parts.ledger.get(address)?.holder?.node;
   }
 
+  #work(): void {
+    const { gossip, announcer, conflicts } = this.#parts;
+    this.#steward.tick();
+    // In this order a claim precedes its announcement, and the rate cap goes to what matters most.
+    gossip.tick();
+    announcer.tickUrgent();
+    conflicts.tick();
+    announcer.tick();
+    this.#lookAhead();
+  }
+
+  #lookAhead(): void {
+    const { station, agenda, gossip, announcer, conflicts } = this.#parts;
+    const byMs = station.nowMs + SWEEP_MS;
+    this.#isStirred = false;
+    this.#hasWork =
+      agenda.hasDue(byMs) || gossip.hasDue(byMs) || announcer.hasDue(byMs) || conflicts.hasDue(byMs);
+  }
+
   #onVerdict(neighbor: Neighbor): void {
     if (!neighbor.detector.gone) {
       this.#parts.presence.forgive(neighbor);
@@ -211,6 +235,7 @@ export class OwnershipMachine {
   }
 
   #onNews(neighbor: Neighbor, state: PeerNews['state']): void {
+    this.#isStirred = true;
     this.#steward.reconsider(neighbor);
     if (neighbor.heard) this.#news.push({ node: neighbor.node, link: neighbor.link.name, state });
   }

@@ -4,13 +4,14 @@ export type Progress = 'next' | 'done' | 'later';
 /** Items pass through stages, each a queue with a fixed delay, so only the heads ever need looking at. */
 export class Pipeline<T> {
   readonly #stages: readonly { readonly delayMs: number; readonly dueMs: Map<T, number> }[];
+  #size = 0;
 
   constructor(delaysMs: readonly number[]) {
     this.#stages = delaysMs.map((delayMs) => ({ delayMs, dueMs: new Map() }));
   }
 
   get size(): number {
-    return this.#stages.reduce((sum, { dueMs }) => sum + dueMs.size, 0);
+    return this.#size;
   }
 
   /** An item that is already under way starts over. */
@@ -25,10 +26,11 @@ export class Pipeline<T> {
   }
 
   delete(item: T): void {
-    for (const { dueMs } of this.#stages) dueMs.delete(item);
+    for (const { dueMs } of this.#stages) if (dueMs.delete(item)) this.#size--;
   }
 
   hasDue(byMs: number): boolean {
+    if (this.#size === 0) return false;
     return this.#stages.some(({ dueMs }) => dueMs.size > 0 && (dueMs.values().next().value ?? 0) <= byMs);
   }
 
@@ -39,13 +41,15 @@ export class Pipeline<T> {
       if (dueMs > nowMs) return;
       const progress = act(item);
       if (progress === 'later') return;
-      queue.delete(item);
+      if (queue.delete(item)) this.#size--;
       if (progress === 'next') this.#enter(item, nowMs, stage + 1);
     }
   }
 
   #enter(item: T, nowMs: number, stage: number): void {
     const entered = this.#stages[stage];
-    entered?.dueMs.set(item, nowMs + entered.delayMs);
+    if (entered === undefined) return;
+    entered.dueMs.set(item, nowMs + entered.delayMs);
+    this.#size++;
   }
 }

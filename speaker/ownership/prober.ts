@@ -41,14 +41,11 @@ export class Prober {
     this.#tryUntrusted(neighbor, kit, send);
 
     if (detector.echoes) {
-      const [first, second]: [ProbeKind, ProbeKind] = [
-        detector.trusts('echo4') ? 'echo4' : 'echo6',
-        detector.trusts('echo6') ? 'echo6' : 'echo4',
-      ];
+      if (!worried) return send(detector.trusts('echo4') ? 'echo4' : 'echo6') || send('hail');
       if (SECOND_OPINION_AT.includes(detector.misses)) send('arp');
-      if (!worried) return send(first) || send(second) || send('hail');
-      send(first);
-      send(second);
+      // Two echoes, of different families where both work.
+      send(detector.trusts('echo4') ? 'echo4' : 'echo6');
+      send(detector.trusts('echo6') ? 'echo6' : 'echo4');
       return send('hail');
     }
     // A speaker that answers spares the ARP.

@@ -26,7 +26,7 @@ export interface Settings {
 }
 
 /** The pace of probes at rest, and of all work that is in a hurry. */
-export const PROBE_MS = 20;
+export const PROBE_MS = 25;
 export const HURRY_MS = 10;
 export const NEVER = Number.NEGATIVE_INFINITY;
 
@@ -55,7 +55,7 @@ export class Station {
 
   takeOutgoing(): Outgoing[] {
     const outgoing = this.#outbox;
-    this.#outbox = [];
+    if (outgoing.length > 0) this.#outbox = [];
     return outgoing;
   }
 }

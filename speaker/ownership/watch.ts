@@ -135,6 +135,7 @@ export class Watch {
   }
 
   #followUp(): void {
+    if (this.#pending.size === 0) return;
     const worried = new Set<Segment>();
     let rounds = 0;
     for (const [neighbor, witnessCount] of this.#pending) {

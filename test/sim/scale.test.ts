@@ -92,7 +92,7 @@ test('250 nodes: each keeps to its probe budget, and a failover still takes unde
     );
   const [probesBefore, framesBefore] = [probes(), world.nodes.map(({ framesSent }) => framesSent)];
   world.run(1000);
-  expect(Math.max(...probes().map((count, index) => count - probesBefore[index]))).toBeLessThanOrEqual(165);
+  expect(Math.max(...probes().map((count, index) => count - probesBefore[index]))).toBeLessThanOrEqual(135);
   expect(
     Math.max(...world.nodes.map(({ framesSent }, index) => framesSent - framesBefore[index])),
   ).toBeLessThan(400);

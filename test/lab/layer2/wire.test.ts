@@ -1,6 +1,6 @@
 // ARP and NDP themselves: conflicts, refreshes, rates, floods and links that come late. No traffic is forwarded.
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { endpointSlice, eventually, l2Advertisement, pool, service, until, useLab } from '../index.ts';
 import {
   addressesRanking,
@@ -25,8 +25,11 @@ const { client, router } = lab;
 const DUAL = { families: ['IPv4', 'IPv6'] } as const;
 const HEARTBEATS = 'ether proto 0x88b5 and ether multicast and ether[18] = 1';
 
-beforeEach(() => lab.apply(pool('lan', rangesOn()), l2Advertisement()));
-afterEach(() => lab.reset());
+// Not after each test: the last leaves 500 Services, which take a minute to delete.
+beforeEach(async () => {
+  await lab.reset();
+  await lab.apply(pool('lan', rangesOn()), l2Advertisement());
+});
 
 async function deployOnA(name: string) {
   const addresses = await deployDualStack(lab, name, [a, b]);
