@@ -40,6 +40,9 @@ export interface Service {
 
 export const familyOf = (address: string): string => (isIPv6(address) ? 'IPv6' : 'IPv4');
 
+export const same = (a: readonly string[], b: readonly string[]): boolean =>
+  a.toSorted().join() === b.toSorted().join();
+
 export function serviceOf({ metadata, spec, status }: KubeObject): Service {
   const annotation = (name: string): string => metadata.annotations?.[`metallb.io/${name}`] ?? '';
   const condition = (name: string): Condition | undefined =>

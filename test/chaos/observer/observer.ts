@@ -7,7 +7,7 @@ import { until } from '../../lab/harness/until.ts';
 import { isRouted, type Site } from '../site.ts';
 import type { Violation } from './cluster.ts';
 import { Ledger } from './ledger.ts';
-import { type Disturbance, judgeRound, type RouteChange } from './round.ts';
+import { type Disturbance, judgeRound, type Round, type RouteChange } from './round.ts';
 import { announcersOf, type Scene, unsettled, whyUnannounced } from './settled.ts';
 import { StoreWatch } from './store-watch.ts';
 import { type Trend, trendOf, type UsageSample } from './usage.ts';
@@ -17,6 +17,12 @@ import { Wire } from './wire.ts';
 /** Well over the longest wait that the manual names: 50 s for a silent watch, 60 s between BGP attempts. */
 const PATIENCE_MS = 90_000;
 const STREAM_INTERVAL_MS = 40;
+
+interface RoundStart extends Pick<Round, 'owners' | 'nextHops'> {
+  readonly uids: ReadonlySet<string>;
+  readonly leader: string;
+  readonly broken: boolean;
+}
 
 export class Observer {
   readonly violations: Violation[] = [];
@@ -30,7 +36,13 @@ export class Observer {
   readonly #usage = new Map<LabProcess, UsageSample[]>();
   readonly #explained = new Set<string>();
   #disturbances: Disturbance[] = [];
-  #before = { owners: new Map<string, string>(), uids: new Set<string>(), leader: '', broken: false };
+  #before: RoundStart = {
+    owners: new Map(),
+    nextHops: new Map(),
+    uids: new Set(),
+    leader: '',
+    broken: false,
+  };
 
   /** Nothing else may run on `lookout`: its questions come from ever-changing MACs. */
   constructor(site: Site, lookout: Host) {
@@ -105,6 +117,7 @@ export class Observer {
         disturbances: this.#disturbances,
         configBroken: this.#before.broken || cluster.broken.length > 0,
         owners: this.#before.owners,
+        nextHops: this.#before.nextHops,
         everCandidate,
         alwaysCandidate,
         sightings,
@@ -129,14 +142,15 @@ export class Observer {
     return [...longest.values()].sort((a, b) => a.name.localeCompare(b.name));
   }
 
-  #startRound({ answers, cluster }: Scene): void {
+  #startRound({ answers, cluster, tables }: Scene): void {
     const owners = new Map(
       [...answers].flatMap(([address, nodes]) => nodes.map((node) => [address, node] as const)),
     );
     for (const [address, node] of owners)
       if ((this.#before.owners.get(address) ?? node) !== node) this.totals.moves++;
     const uids = new Set(cluster.balanced.map(({ uid }) => uid));
-    this.#before = { owners, uids, leader: this.#leader(), broken: cluster.broken.length > 0 };
+    const [nextHops] = tables.values();
+    this.#before = { owners, nextHops, uids, leader: this.#leader(), broken: cluster.broken.length > 0 };
     this.#disturbances = [];
     this.#ledger.settle();
     for (const stream of this.#streams.values()) stream.reset();

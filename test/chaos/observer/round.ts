@@ -1,5 +1,5 @@
 // Promises 3 to 6 and 8, checked on all that the wire showed from one settled state to the next.
-import type { Violation } from './cluster.ts';
+import { same, type Violation } from './cluster.ts';
 
 /** What a fault did, as far as the promises care. */
 export interface Disturbance {
@@ -43,6 +43,8 @@ export interface Round {
   readonly configBroken: boolean;
   /** Who answered for each layer 2 address when the round began. */
   readonly owners: ReadonlyMap<string, string>;
+  /** The router's next hops for each routed address then. */
+  readonly nextHops: ReadonlyMap<string, readonly string[]>;
   readonly everCandidate: ReadonlyMap<string, ReadonlySet<string>>;
   readonly alwaysCandidate: ReadonlyMap<string, readonly string[]>;
   readonly sightings: readonly Sighting[];
@@ -169,8 +171,11 @@ function lostTraffic(round: Round): Violation[] {
 
 function changedRoutes(round: Round): Violation[] {
   if (round.disturbances.some(mayChangeRoutes)) return [];
+  // BIRD writes a route again when only its attributes change, as they do when a user edits the communities.
+  const isRewrite = ({ address, nodes, deleted }: RouteChange): boolean =>
+    !deleted && same(nodes, round.nextHops.get(address) ?? []);
   return round.routeChanges
-    .filter(({ address }) => round.lost.has(address))
+    .filter((change) => round.lost.has(change.address) && !isRewrite(change))
     .map(({ address, nodes, deleted }) => ({
       promise: blame(round),
       message: `the router ${deleted ? 'deleted' : 'changed'} its route to ${address} via [${nodes}]`,

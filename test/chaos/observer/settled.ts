@@ -6,6 +6,7 @@ import {
   familyOf,
   mayShare,
   type Service,
+  same,
   sizeOf,
   type Violation,
 } from './cluster.ts';
@@ -23,9 +24,6 @@ export interface Scene {
   /** False for a Service whose Event may have been lost with a controller or a request. */
   readonly eventIsDue: (service: Service) => boolean;
 }
-
-const same = (a: readonly string[], b: readonly string[]): boolean =>
-  a.toSorted().join() === b.toSorted().join();
 
 /** All that is not yet as it should be. */
 export function unsettled(scene: Scene): Violation[] {
