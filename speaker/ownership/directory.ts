@@ -93,7 +93,10 @@ export class Directory {
   identify(segment: Segment, mac: Mac, link?: string): Neighbor | undefined {
     const sharing = this.#byMac.get(mac) ?? [];
     if (link !== undefined) return sharing.find((neighbor) => neighbor.link.name === link);
-    return sharing.length === 1 ? sharing[0] : sharing.find(({ via }) => via === segment);
+    if (sharing.length === 1) return sharing[0];
+    // A NIC that is renamed or put into a bridge leaves its MAC to the new link.
+    const facing = sharing.filter(({ via }) => via === segment);
+    return facing.find(({ departed }) => !departed) ?? facing[0];
   }
 
   /** Returns whether that is the link on which the neighbor is judged. */
