@@ -124,6 +124,32 @@ export class Claims {
     }
   }
 
+  /** No kernel announces by itself. So its speaker runs, behind a new filter or with messages that we cannot read. */
+  onMessagesBlocked(from: Neighbor): void {
+    from.speaks = false;
+    from.awaitedDigest = undefined;
+    this.#showLife(from.via);
+  }
+
+  /** When all fall silent it may be the network's doing, and then they take this speaker for dead too. */
+  onSilent({ via, speaks, saidRestarting, detector }: Neighbor): void {
+    if (!speaks || saidRestarting || detector.gone) return;
+    if (![...(via?.neighbors ?? [])].some(({ healthy }) => healthy)) this.#showLife(via);
+  }
+
+  /** No inventory will correct what the records say of a node that sends no messages, so it is asked. */
+  onLive(from: Neighbor): void {
+    if (from.speaks || from.via === undefined) return;
+    for (const entry of from.entries) {
+      if (entry.hearsay) this.#parts.conflicts.verify(entry, from.via, () => this.#vacate(entry, from));
+    }
+  }
+
+  #showLife(segment: Segment | undefined): void {
+    const [entry] = segment?.entries ?? [];
+    if (entry !== undefined) this.#holdings.defend(entry);
+  }
+
   /** It keeps the first turn: it may be about to resume, or have seen a deletion that we have yet to see. */
   #vacate(entry: Entry, from: Neighbor): void {
     this.#holdings.vacate(entry);

@@ -150,6 +150,12 @@ export class Conflicts {
     });
   }
 
+  /** Asks for an address whose holder is hearsay, until the holder answers. */
+  verify(entry: Entry, segment: Segment, onSilence: () => void): void {
+    const wanted = (): boolean => entry.hearsay && entry.holder?.local === false && !entry.holder.speaks;
+    this.#checks.start({ address: entry.address, link: segment.name, wanted, done: onSilence });
+  }
+
   conflicts(): Conflict[] {
     return this.#strangers.confirmed().flatMap(({ address, mac, link }) => {
       const entry = this.#ledger.get(address);

@@ -34,6 +34,8 @@ export class Entry {
   formerNode: string | undefined;
   /** Probably held it last, and so has the first turn while nobody does. */
   recordedNode: string | undefined;
+  /** The holder is taken from ServiceL2Status, and has not answered for the address. */
+  hearsay = false;
   /** Has been announced by some node. A conflict then no longer holds it back. */
   inService = false;
   /** The check for foreign hosts. `overdue`: held back by the rate cap, so it finishes after the claim. */
@@ -140,6 +142,7 @@ function noteMove(entry: Entry, former: Holder | undefined, nowMs: number): void
   entry.changedMs = nowMs;
   entry.formerNode = former?.node ?? entry.formerNode;
   entry.recordedNode = undefined;
+  entry.hearsay = false;
   entry.moveTo = undefined;
   entry.offersMade = 0;
   entry.offered = false;

@@ -1,5 +1,5 @@
 // Layer 2 ownership on one node, without I/O. The API says who may own an address, the wire says who does,
-// and probes say whether that node is alive. docs/layer2.md describes the protocol.
+// and probes say whether that node is alive. docs/layer2-protocol.md has the messages, and a map of this folder.
 import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import type { Mac } from '../../shared/net/mac.ts';
@@ -80,7 +80,7 @@ export class OwnershipMachine {
       ...base,
       holdings,
       claims: new Claims(base, holdings),
-      presence: new Presence(station, directory, (neighbor) => this.#onNews(neighbor, neighbor.speaker)),
+      presence: new Presence(station, directory, (neighbor) => this.#onSpeaker(neighbor)),
       notices: new Notices(station, directory),
     };
     this.#view = {
@@ -232,6 +232,12 @@ export class OwnershipMachine {
       if (!neighbor.speaks) this.#parts.claims.onReturn(neighbor);
     }
     this.#onNews(neighbor, neighbor.detector.verdict);
+  }
+
+  #onSpeaker(neighbor: Neighbor): void {
+    if (neighbor.speaker === 'silent') this.#parts.claims.onSilent(neighbor);
+    if (neighbor.speaker === 'live') this.#parts.claims.onLive(neighbor);
+    this.#onNews(neighbor, neighbor.speaker);
   }
 
   #onNews(neighbor: Neighbor, state: PeerNews['state']): void {

@@ -8,6 +8,8 @@ import { NEVER } from './station.ts';
 const MAX_HOLD_DOUBLINGS = 3;
 /** Failures are forgotten after this many stable periods without one. */
 const FORGIVEN_AFTER = 20;
+/** Long enough that the beats of a peer that has just come back into reach would have arrived. */
+const UNHEARD_MS = 2000;
 
 /** One link of another node: what it holds there, and whether its kernel and its speaker are alive. */
 export class Neighbor {
@@ -37,7 +39,7 @@ export class Neighbor {
   /** When the speaker last became live, or ceased to be. */
   speakerSinceMs: number;
   speakerHeardMs: number;
-  /** Whether a message of its has ever arrived. Some networks carry nothing but IP and ARP. */
+  /** Whether its messages arrive, or did until its speaker stopped. Some networks carry nothing but IP and ARP. */
   speaks = false;
   unansweredCalls = 0;
   calledMs = NEVER;
@@ -71,6 +73,12 @@ export class Neighbor {
   /** Known not to be taking addresses. Without messages, only its Lease could say that of its speaker. */
   get absent(): boolean {
     return this.detector.gone || (this.speaks && this.speaker === 'silent');
+  }
+
+  /** Its messages have ceased, though its kernel has gone on answering. */
+  get fellQuiet(): boolean {
+    const quietMs = this.detector.answeredMs - Math.max(this.speakerSinceMs, this.speakerHeardMs);
+    return this.speaks && this.speaker === 'silent' && !this.detector.gone && quietMs >= UNHEARD_MS;
   }
 
   noteFailure(stableMs: number, nowMs: number): void {

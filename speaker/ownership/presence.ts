@@ -1,5 +1,5 @@
 // Is a neighbor's speaker alive, and if not, who answers for it meanwhile?
-import { familyOf } from '../../shared/net/ip.ts';
+import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Directory } from './directory.ts';
 import type { Neighbor } from './neighbor.ts';
 import type { SpeakerState } from './packets.ts';
@@ -58,7 +58,7 @@ export class Presence {
     const { nowMs, budget } = this.#station;
     if (nowMs - neighbor.speakerHeardMs < beatIntervalMs(via) + (neighbor.speaks ? OVERDUE_MS : 0))
       return false;
-    const address = neighbor.speaks ? undefined : neighbor.entries.values().next().value?.address;
+    const address = neighbor.speaks ? undefined : addressToAsk(neighbor);
     const { gapMs, count } = address === undefined ? HAILS : ASKS;
     if (nowMs - neighbor.calledMs < gapMs) return false;
     if (neighbor.unansweredCalls >= count) {
@@ -100,4 +100,11 @@ export class Presence {
         (other) => other.healthy && liesBetween(other.node, neighbor.node, node),
       );
   }
+}
+
+/** Another one after each miss: one address that it does not hold after all must not cost it the rest. */
+function addressToAsk({ entries, unansweredCalls }: Neighbor): Ip | undefined {
+  let skip = unansweredCalls % entries.size;
+  for (const { address } of entries) if (skip-- === 0) return address;
+  return undefined;
 }

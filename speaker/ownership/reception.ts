@@ -142,12 +142,15 @@ export class Reception {
     // An answer that one node gives for another is never a claim.
     const isOwnWord = from !== undefined && directory.identify(segment, source)?.node === from.node;
     if (entry === undefined || isProbeAnswer || !isOwnWord || !this.#isJudgedOn(entry, from)) return;
+    if (kind === 'announce' && from.fellQuiet) claims.onMessagesBlocked(from);
     if (!from.speaks) this.#hear(from, segment);
     if (kind === 'announce') claims.onAnnounce(from, address);
     else if (!from.speaks) claims.onAnswer(from, entry);
     else if (entry.holder?.local && from.healthy && from.awaitedDigest === undefined)
       this.#parts.notices.noteKernelAnswer(from);
-    if (!from.speaks && entry.holder === from) this.#parts.presence.heard(from, 'ready');
+    if (from.speaks || entry.holder !== from) return;
+    entry.hearsay = false;
+    this.#parts.presence.heard(from, 'ready');
   }
 
   /** A node announces on all its links. Only what it says on one of them counts. */

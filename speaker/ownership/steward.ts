@@ -37,6 +37,7 @@ export class Steward {
       // It is taken at its record until it, or anyone else, says otherwise.
       if (neighbor === undefined) entry.recordedNode = node;
       else holdings.cede(entry, neighbor, UNKNOWN_WEIGHT);
+      entry.hearsay = neighbor !== undefined;
       entry.specIsNewer = true;
     }
   }
