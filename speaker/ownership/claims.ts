@@ -133,7 +133,8 @@ export class Claims {
 
   /** When all fall silent it may be the network's doing, and then they take this speaker for dead too. */
   onSilent({ via, speaks, saidRestarting, detector }: Neighbor): void {
-    if (!speaks || saidRestarting || detector.gone) return;
+    // With its kernel silent too, this node may be deaf, and would only draw clients from its successor.
+    if (!speaks || saidRestarting || detector.gone || detector.misses > 0) return;
     if (![...(via?.neighbors ?? [])].some(({ healthy }) => healthy)) this.#showLife(via);
   }
 
