@@ -31,7 +31,8 @@ export class TroubleLog {
 
   failed(source: object, resource: Resource, error: ApiError): void {
     this.#failing.add(source);
-    const kind = error.status === 403 ? resource.plural : String(error.status);
+    // Each missing permission gets its line, except after an outage: a starting API server refuses everything.
+    const kind = error.status === 403 && !this.#said.has('0') ? resource.plural : String(error.status);
     if (this.#said.has(kind)) return;
     this.#said.add(kind);
     this.#log.error(describeApiError(this.#server, resource, error));
