@@ -2,7 +2,8 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Lab tests spend much of their time waiting, so even two cores keep four of them busy.
+    maxWorkers: 4,
     projects: [
       {
         test: {

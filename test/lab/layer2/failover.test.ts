@@ -266,7 +266,14 @@ test('all links are cut and restored twenty times: recovery each time, and the s
 
 test('a host firewall begins to drop echo: no move, a notice, and failover still works', async () => {
   const moves = await countMoves(lab.nodes);
-  onTestFinished(() => a.nft('delete table inet firewall'));
+  onTestFinished(async () => {
+    await Promise.all([a.nft('delete table inet firewall'), lab.heal()]);
+    // Or in the next test C, back on echo sooner, could notice a failure before B.
+    await until(
+      'echo is trusted again',
+      async () => !JSON.stringify(await lab.api.list('Lease')).includes('EchoBlocked'),
+    );
+  }, 60_000);
   await a.nft(`table inet firewall {
     chain input {
       type filter hook input priority 0

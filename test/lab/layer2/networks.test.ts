@@ -51,7 +51,11 @@ async function serve(segment: Segment, ranking: readonly Node[], advertisement =
 }
 
 /** Nothing moves by itself; cutting A's link moves the addresses to one other node, where they stay. */
-async function expectFailover({ addresses, traffic }: Awaited<ReturnType<typeof serve>>, link: Link) {
+async function expectFailover(
+  { addresses, traffic }: Awaited<ReturnType<typeof serve>>,
+  link: Link,
+  datagramsWhileCut = 5,
+) {
   const moves = await countMoves(lab.nodes);
   await waitForProbes(b, a, 40);
   await traffic.expectUnharmed();
@@ -59,7 +63,7 @@ async function expectFailover({ addresses, traffic }: Awaited<ReturnType<typeof 
   await link.cut();
   await waitForOwner(lab, addresses, b, [b, c]);
   await waitForCache(client, addresses, b);
-  await traffic.flows();
+  await traffic.flows(datagramsWhileCut);
   await link.restore();
   await waitForOwner(lab, addresses, b);
   await waitForCache(client, addresses, b);
@@ -142,7 +146,8 @@ test("a switch that drops the speakers' own frames: ARP and NDP alone settle own
   const { segment, linkOf } = await plugIn('iponly');
   const served = await serve(segment, [a, b, c]);
   expect(await notice(lab, b, 'HeartbeatsBlocked')).toContain(a.name);
-  await expectFailover(served, linkOf(a));
+  // Without messages B's claims are provisional at first, and would yield to an owner that is straight back.
+  await expectFailover(served, linkOf(a), 400);
 });
 
 test('nodes that never heard each other get a warning, not a takeover', async () => {
