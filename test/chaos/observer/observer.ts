@@ -7,7 +7,7 @@ import { until } from '../../lab/harness/until.ts';
 import { isRouted, type Site } from '../site.ts';
 import type { Violation } from './cluster.ts';
 import { Ledger } from './ledger.ts';
-import { type Disturbance, judgeRound, type Round, type RouteChange } from './round.ts';
+import { aftermath, type Disturbance, judgeRound, type Round, type RouteChange } from './round.ts';
 import { announcersOf, type Scene, unsettled, whyUnannounced } from './settled.ts';
 import { StoreWatch } from './store-watch.ts';
 import { type Trend, trendOf, type UsageSample } from './usage.ts';
@@ -151,7 +151,7 @@ export class Observer {
     const uids = new Set(cluster.balanced.map(({ uid }) => uid));
     const [nextHops] = tables.values();
     this.#before = { owners, nextHops, uids, leader: this.#leader(), broken: cluster.broken.length > 0 };
-    this.#disturbances = [];
+    this.#disturbances = aftermath(this.#disturbances, Date.now());
     this.#ledger.settle();
     for (const stream of this.#streams.values()) stream.reset();
     for (const { process } of this.#site.daemons)

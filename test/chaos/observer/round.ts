@@ -59,6 +59,7 @@ const MUST_RIDE_OUT_MS = { speaker: 7000, restart: 100_000, bgp: 5000 };
 export const DOUBLE_ANSWERS = 8;
 /** For two owners to find each other when a segment is whole again. */
 const HEALING_MS = 2000;
+const HOLD_TIME_MS = 9000;
 const PROMPT_ANSWER_MS = 1000;
 
 const lastedMs = ({ fromMs, toMs }: Disturbance): number => toMs - fromMs;
@@ -68,6 +69,16 @@ export function judgeRound(round: Round): Violation[] {
   return [doubleAnswers, needlessMoves, strayAnnouncers, lostTraffic, changedRoutes].flatMap((check) =>
     check(round),
   );
+}
+
+/**
+ * What the next round inherits. TCP backs off while the LAN drops its segments, so a BGP session may still run
+ * into its hold time after the LAN is whole again.
+ */
+export function aftermath(disturbances: readonly Disturbance[], nowMs: number): Disturbance[] {
+  return disturbances
+    .filter((each) => harmsLan(each) && each.toMs + HOLD_TIME_MS > nowMs)
+    .map(({ toMs }) => ({ kind: 'router', fromMs: toMs, toMs: toMs + HOLD_TIME_MS }));
 }
 
 /** Which promise a needless change on the wire breaks depends on what provoked it. */

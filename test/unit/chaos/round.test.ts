@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DOUBLE_ANSWERS, judgeRound } from '../../chaos/observer/round.ts';
+import { aftermath, DOUBLE_ANSWERS, judgeRound } from '../../chaos/observer/round.ts';
 import { promisesOf } from './support.ts';
 
 const [L2, ROUTED] = ['10.0.0.1', '10.200.0.1'];
@@ -24,6 +24,8 @@ const route = (address, nodes, deleted = false) => ({ routeChanges: [{ address, 
 
 const STRAY = { address: L2, node: 'b', atMs: 400, question: { number: 0, atMs: 400 } };
 const CORRECTED = { sightings: [STRAY, ...claim('a').sightings] };
+
+const after = (nowMs) => ({ disturbances: aftermath(fault('segment').disturbances, nowMs) });
 
 function doubles(count, fromMs) {
   const questions = Array.from({ length: count }, (_, number) => ({ number, atMs: fromMs + 250 * number }));
@@ -60,6 +62,9 @@ test.for([
   ['loss when the router restarts', [lost(ROUTED), fault('router')], []],
   ['a route written again as it was', [route(ROUTED, ['b', 'a']), fault('api')], []],
   ['a route that loses a next hop', [route(ROUTED, ['a']), fault('api')], [5]],
+  ['a session that expires just after a partition', [route(ROUTED, ['a']), after(3000)], []],
+  ['one that expires a hold time later', [route(ROUTED, ['a']), after(10_000)], [4]],
+  ['a layer 2 move just after a partition', [claim('b'), after(3000)], [4]],
   ['a withdrawal without the API server', [route(ROUTED, ['a'], true), fault('api')], [5]],
   ['a withdrawal in a graceful restart', [route(ROUTED, ['a'], true), fault('restart', 'a', 20_000)], [4]],
   ['a withdrawal after the hold time', [route(ROUTED, ['a'], true), fault('speaker', 'a', 20_000)], []],
