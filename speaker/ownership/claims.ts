@@ -110,8 +110,11 @@ export class Claims {
       this.#holdings.cede(entry, from, firmAfter(UNKNOWN_WEIGHT));
     } else if (holder.local) {
       const wasThereAllAlong = !isFirm(weight) && entry.formerNode === from.node;
+      // Just back from a cut, this node leaves the first word to whoever took over: see onReturn.
+      const { verdict, verdictMs } = from.detector;
+      const isJustBack = verdict === 'unreachable' || this.#parts.station.nowMs - verdictMs < CROSSING_MS;
       if (wasThereAllAlong) this.#holdings.cede(entry, from, firmAfter(weight));
-      else this.#holdings.defend(entry);
+      else if (!isJustBack) this.#holdings.defend(entry);
     }
   }
 

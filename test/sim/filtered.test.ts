@@ -56,3 +56,17 @@ test.each([0, -1])(
     expect(addresses.filter((other, at) => other !== address && owners()[at] !== before[at])).toEqual([]);
   },
 );
+
+test('without messages, an owner whose kernel asks for the address as it returns takes nothing back', () => {
+  const { world, addresses } = cluster(dropMessages);
+  const [address] = addresses;
+  const owner = world.owner(address);
+  const heal = world.lan.cut(owner);
+  world.run(6000);
+  const successor = world.client.nextHop(address);
+  heal();
+  owner.send(undefined, { kind: 'ask', address });
+  world.run(5000);
+  expect(successor).not.toBe(owner);
+  expect(world.owner(address).name).toBe(successor.name);
+});
