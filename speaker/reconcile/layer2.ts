@@ -41,6 +41,9 @@ export class Layer2Feed {
   begin(): void {
     const recordedOwners = new Map<Ip, string>();
     for (const { serviceKey, node } of this.#cluster.store.statuses.layer2.values()) {
+      // The controller is deleting these, so a speaker that waited for such a node would lose its turn to one
+      // that started a moment later.
+      if (!this.#cluster.nodes.has(node)) continue;
       const addresses = this.#cluster.store.services.get(serviceKey)?.addresses ?? [];
       for (const address of addresses) recordedOwners.set(address, node);
     }

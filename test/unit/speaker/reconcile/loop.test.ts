@@ -32,6 +32,7 @@ async function speak(...objects) {
   const cluster = new LocalCluster(cache, 'a', { ...BLANK_REPORT, links: [link()], forwarding });
   const withdrawn = [];
   const setPeers = vi.fn();
+  const begin = vi.fn();
   const reconciler = new Reconciler({
     daemon,
     cluster,
@@ -39,7 +40,7 @@ async function speak(...objects) {
       update: (_changed, removed) => withdrawn.push(...removed.map((address) => `layer2 ${address}`)),
       excludeLinks() {},
       setPeers() {},
-      begin() {},
+      begin,
       survey() {},
     },
     bgp: {
@@ -60,7 +61,7 @@ async function speak(...objects) {
   const metadata = { name: 'hailer-accepted-config', namespace: NAMESPACE };
   api.apply({ kind: 'ConfigMap', metadata, data: writeAccepted(cache.accepted) });
   await pass(5000);
-  return { api, cluster, reconciler, withdrawn, setPeers };
+  return { api, cluster, reconciler, withdrawn, setPeers, begin };
 }
 
 describe('an announcement', () => {
@@ -149,6 +150,15 @@ test('an owner replaces the status of a rival that died before their partition h
   expect(recorded()).toEqual(['b']);
   await pass(45_000);
   expect(recorded()).toEqual(['a']);
+});
+
+test.each([
+  ['b', [['10.1.1.0', 'b']]],
+  ['removed', []],
+])('a status that names node %s gives the recorded owners %j', async (name, owners) => {
+  const status = statusObject('ServiceL2Status', 'web', name);
+  const { begin } = await speak(LAN, advertise(), node('b'), holder('web'), status);
+  expect(begin.mock.calls).toEqual([[new Map(owners)]]);
 });
 
 describe('a status that names this node', () => {
