@@ -54,6 +54,7 @@ type Opened = {
   sinceMs: number;
   holdAtMs: number;
   keepaliveAtMs: number;
+  keptAliveAtMs: number;
   /** Infinity while the peer reads what we send. */
   sendHoldAtMs: number;
 };
@@ -122,13 +123,19 @@ function hangUp(session: Session, farewell: Notification | undefined): Effect[] 
   return [{ kind: 'send', type: 'notification', body: encodeNotification(farewell) }, CLOSE];
 }
 
+/** RFC 4271 §10: shortened at random by up to a quarter. */
+function jittered(intervalMs: number, jitter: number): number {
+  return intervalMs * (1 - jitter / 4);
+}
+
 function retryGapMs({ peer, jitter }: Context, history: History, policy: BackoffPolicy): number {
   const gapMs = backoffMs(policy, history.failures, jitter);
   if (peer.connectTimeMs === undefined) return gapMs;
   // A router turns connections away for a moment after a session ends, also that of the speaker before this one.
   const mayBeResuming = history.everEstablished || peer.gracefulRestart;
   const isQuick = mayBeResuming && history.failures <= QUICK_RETRIES;
-  return isQuick ? Math.min(gapMs, peer.connectTimeMs) : peer.connectTimeMs;
+  const configuredMs = jittered(peer.connectTimeMs, jitter);
+  return isQuick ? Math.min(gapMs, configuredMs) : configuredMs;
 }
 
 function fail(session: Session, context: Context, failure: Failure, farewell?: Notification): Step {
@@ -157,8 +164,7 @@ function holdAt({ holdTimeMs }: Terms, nowMs: number): number {
 function keepaliveAt({ holdTimeMs }: Terms, { peer, nowMs, jitter }: Context): number {
   if (holdTimeMs === 0) return Infinity;
   const intervalMs = Math.min(peer.keepaliveTimeMs || Infinity, holdTimeMs / 3);
-  // RFC 4271 §10: shortened at random by up to a quarter.
-  return nowMs + Math.max(MIN_KEEPALIVE_MS, intervalMs * (1 - jitter / 4));
+  return nowMs + Math.max(MIN_KEEPALIVE_MS, jittered(intervalMs, jitter));
 }
 
 function onTimer(session: Session, context: Context): Step {
@@ -183,7 +189,7 @@ function onTimer(session: Session, context: Context): Step {
   if (nowMs >= session.sendHoldAtMs) {
     return fail(session, context, { kind: 'not-reading' }, notification(SEND_HOLD_TIMER_EXPIRED));
   }
-  const next = { ...session, keepaliveAtMs: keepaliveAt(session.terms, context) };
+  const next = { ...session, keepaliveAtMs: keepaliveAt(session.terms, context), keptAliveAtMs: nowMs };
   // Behind UPDATEs that the peer has yet to read, a KEEPALIVE would only lengthen the queue.
   return session.sendHoldAtMs === Infinity ? stay(next, KEEPALIVE) : stay(next);
 }
@@ -192,9 +198,9 @@ function onTryNow(session: Session): Step {
   const history = { ...session.history, failures: 0 };
   if ('retryAtMs' in session)
     return stay(session.retryAtMs === Infinity ? session : { ...session, retryAtMs: 0, history });
+  if (session.state !== 'Established' || session.terms.holdTimeMs === 0) return stay({ ...session, history });
   // A router that dropped the session while the link was down answers this with a reset.
-  const canProbe = session.state === 'Established' && session.terms.holdTimeMs > 0;
-  return stay(canProbe ? { ...session, keepaliveAtMs: 0 } : { ...session, history });
+  return stay({ ...session, keepaliveAtMs: session.keptAliveAtMs + MIN_KEEPALIVE_MS });
 }
 
 function onConnected({ history }: Session, { peer, nowMs }: Context, routerId: Ip, transport: Family): Step {
@@ -220,6 +226,7 @@ function onOpen(session: In<OpenSent>, context: Context, body: Buffer): Step {
     // Even with no hold timer, the KEEPALIVE that confirms our OPEN has to come.
     holdAtMs: context.nowMs + (terms.holdTimeMs || OPEN_TIMEOUT_MS),
     keepaliveAtMs: keepaliveAt(terms, context),
+    keptAliveAtMs: context.nowMs,
     sendHoldAtMs: Infinity,
     history: session.history,
   };

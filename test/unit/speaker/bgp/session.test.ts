@@ -178,6 +178,14 @@ describe('timers', () => {
     ]);
   });
 
+  test('a link that comes back brings the keepalive forward, but not within a second of the last', () => {
+    const machine = established();
+    machine.on({ kind: 'try-now' });
+    expect([machine.after(999), machine.after(1)]).toEqual([[], ['keepalive']]);
+    machine.on({ kind: 'try-now' });
+    expect(machine.waitMs).toBe(1000);
+  });
+
   test('a hold time of zero stops both', () => {
     expect(established({}, { holdTimeS: 0 }).waitMs).toBe(Infinity);
   });
@@ -248,6 +256,11 @@ describe('retries', () => {
 
   test('keep to connectTime', () => {
     expect(new Set(waits(new Machine({ connectTimeMs: 4000 }), drop))).toEqual(new Set([4000]));
+  });
+
+  test('come up to a quarter before connectTime, so that nodes do not keep step', () => {
+    const machine = Object.assign(new Machine({ connectTimeMs: 4000 }), { jitter: 1 });
+    expect(new Set(waits(machine, drop))).toEqual(new Set([3000]));
   });
 
   test('do not leave routes to wait out a long connectTime', () => {
