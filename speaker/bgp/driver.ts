@@ -212,7 +212,7 @@ export class PeerDriver {
         this.#record(effect.failure);
         break;
       case 'received':
-        this.#exchange?.count(effect.update);
+        this.#exchange?.count(effect.update, effect.body);
         break;
       case 'refresh':
         this.#exchange?.refresh(effect.family);

@@ -65,14 +65,15 @@ export class Exchange {
     if (this.rib.hasWork && this.#deps.canSend()) this.#turn ??= setImmediate(() => this.#send());
   }
 
-  count({ announced, withdrawn, fault }: UpdateSummary): void {
+  count({ announced, withdrawn, fault }: UpdateSummary, body: Buffer): void {
     this.#receivedPrefixes = Math.max(0, this.#receivedPrefixes + announced - withdrawn);
     if (fault === undefined) return;
     this.#deps.tally.malformedUpdates++;
     if (this.#hasLoggedFault) return;
     this.#hasLoggedFault = true;
+    // RFC 7606 §6: the whole message, so that the fault can be traced.
     this.#deps.log.warn(
-      { peer: this.#deps.peerName, fault: describeUpdateFault(fault) },
+      { peer: this.#deps.peerName, fault: describeUpdateFault(fault), update: body.toString('hex') },
       'A BGP peer sent a malformed UPDATE. The session stays up, and further ones are only counted',
     );
   }

@@ -83,7 +83,7 @@ export type Effect =
   | { readonly kind: 'send'; readonly type: MessageType; readonly body: Buffer }
   | { readonly kind: 'established'; readonly terms: Terms }
   | { readonly kind: 'failed'; readonly failure: Failure }
-  | { readonly kind: 'received'; readonly update: UpdateSummary }
+  | { readonly kind: 'received'; readonly update: UpdateSummary; readonly body: Buffer }
   | { readonly kind: 'refresh'; readonly family: Family };
 
 export interface Step {
@@ -261,7 +261,7 @@ function onMessage(session: In<OpenSent> | In<Opened>, context: Context, { type,
       const update = checkUpdate(body, session.terms);
       if (update.fault?.handling === 'session-reset')
         return reject(session, context, update.fault.notification);
-      return stay(heard, { kind: 'received', update });
+      return stay(heard, { kind: 'received', update, body });
     }
   }
 }

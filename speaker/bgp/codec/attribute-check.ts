@@ -66,6 +66,17 @@ function checkAsPath(value: Buffer, asnBytes: 2 | 4): ErrorCode | undefined {
   return undefined;
 }
 
+function checkAs4Path(value: Buffer): ErrorCode | undefined {
+  // RFC 6793 §6: unlike AS_PATH, it cannot be empty.
+  return value.length === 0 ? UPDATE_ERROR.attributeLength : checkAsPath(value, 4);
+}
+
+function checkAggregator(value: Buffer, asnBytes: 2 | 4): ErrorCode | undefined {
+  if (value.length !== asnBytes + 4) return UPDATE_ERROR.attributeLength;
+  // RFC 7607 §2.
+  return value.readUIntBE(0, asnBytes) === 0 ? UPDATE_ERROR.optionalAttribute : undefined;
+}
+
 function withdrawUnless(flags: number, check: Check): Rule {
   return { flags, check, handling: 'treat-as-withdraw' };
 }
@@ -86,8 +97,8 @@ const RULES: Readonly<Record<number, Rule>> = {
   [ATTRIBUTE.MULTI_EXIT_DISC]: withdrawUnless(OPTIONAL, exactly(4)),
   [ATTRIBUTE.LOCAL_PREF]: { ...withdrawUnless(WELL_KNOWN, exactly(4)), internalOnly: true },
   [ATTRIBUTE.ATOMIC_AGGREGATE]: discardUnless(WELL_KNOWN, exactly(0)),
-  [ATTRIBUTE.AGGREGATOR]: discardUnless(OPTIONAL | TRANSITIVE, (value, context) =>
-    exactly(context.fourByteAs ? 8 : 6)(value, context),
+  [ATTRIBUTE.AGGREGATOR]: discardUnless(OPTIONAL | TRANSITIVE, (value, { fourByteAs }) =>
+    checkAggregator(value, fourByteAs ? 4 : 2),
   ),
   [ATTRIBUTE.COMMUNITIES]: withdrawUnless(OPTIONAL | TRANSITIVE, listOf(4)),
   [ATTRIBUTE.ORIGINATOR_ID]: { ...withdrawUnless(OPTIONAL, exactly(4)), internalOnly: true },
@@ -95,8 +106,8 @@ const RULES: Readonly<Record<number, Rule>> = {
   [ATTRIBUTE.MP_REACH_NLRI]: MULTIPROTOCOL,
   [ATTRIBUTE.MP_UNREACH_NLRI]: MULTIPROTOCOL,
   [ATTRIBUTE.EXTENDED_COMMUNITIES]: withdrawUnless(OPTIONAL | TRANSITIVE, listOf(8)),
-  [ATTRIBUTE.AS4_PATH]: discardUnless(OPTIONAL | TRANSITIVE, (value) => checkAsPath(value, 4)),
-  [ATTRIBUTE.AS4_AGGREGATOR]: discardUnless(OPTIONAL | TRANSITIVE, exactly(8)),
+  [ATTRIBUTE.AS4_PATH]: discardUnless(OPTIONAL | TRANSITIVE, checkAs4Path),
+  [ATTRIBUTE.AS4_AGGREGATOR]: discardUnless(OPTIONAL | TRANSITIVE, (value) => checkAggregator(value, 4)),
   [ATTRIBUTE.IPV6_EXTENDED_COMMUNITIES]: withdrawUnless(OPTIONAL | TRANSITIVE, listOf(20)),
   [ATTRIBUTE.LARGE_COMMUNITIES]: withdrawUnless(OPTIONAL | TRANSITIVE, listOf(12)),
 };
@@ -114,8 +125,12 @@ export function checkAttribute(
       : { handling: 'session-reset', error: UPDATE_ERROR.unrecognizedWellKnown };
   }
   if (rule.internalOnly && !context.internal) return undefined;
-  const flagsConflict = (flags & (OPTIONAL | TRANSITIVE)) !== rule.flags;
-  const error = flagsConflict ? UPDATE_ERROR.attributeFlags : rule.check(value, context);
+  if ((flags & (OPTIONAL | TRANSITIVE)) !== rule.flags) {
+    // RFC 7606 §3 c: discarding is not enough for wrong flags.
+    const handling = rule.handling === 'session-reset' ? rule.handling : 'treat-as-withdraw';
+    return { handling, error: UPDATE_ERROR.attributeFlags };
+  }
+  const error = rule.check(value, context);
   return error && { handling: rule.handling, error };
 }
 

@@ -152,5 +152,8 @@ export function describeNotification(described: Notification): string {
   const detail = subcode === 0 ? undefined : NAMES[code]?.[subcode];
   const text = shutdownText(described);
   const title = `${detail === undefined ? name : `${name}: ${detail}`} (${code}/${subcode})`;
-  return text === undefined ? title : `${title} "${text}"`;
+  if (text !== undefined) return `${title} "${text}"`;
+  // RFC 9003 §4.
+  const isMalformed = hasCode(described, CEASE.shutdown, CEASE.reset) && (described.data[0] ?? 0) > 0;
+  return isMalformed ? `${title} with a malformed message` : title;
 }

@@ -41,6 +41,7 @@ describe('treats as withdrawn a route with', () => {
     ['a short MED', plus('800402 0001'), 5],
     ['a short LOCAL_PREF', plus('400502 0001'), 5],
     ['empty communities', plus('c00800'), 5],
+    ['an ATOMIC_AGGREGATE marked optional', plus('c00600'), 4],
     ['a short ORIGINATOR_ID', plus('800902 0001'), 5],
     ['a ragged CLUSTER_LIST', plus('800a05 0000000100'), 5],
     ['ragged extended communities', plus('c01004 00000001'), 5],
@@ -58,7 +59,10 @@ describe('only discards', () => {
   test.each([
     ['an ATOMIC_AGGREGATE with a value', '400601 00'],
     ['a two-byte AGGREGATOR from a four-byte peer', 'c00706 fbf4 0a010001'],
+    ['an AGGREGATOR in AS 0', 'c00708 00000000 0a010001'],
+    ['an AS4_AGGREGATOR in AS 0', 'c01208 00000000 0a010001'],
     ['a malformed AS4_PATH', 'c01102 0201'],
+    ['an empty AS4_PATH', 'c01100'],
     ['a second ORIGIN, even a bad one', '400101 09'],
   ])('%s', (_, attribute) => {
     expect(checkUpdate(plus(attribute), INTERNAL)).toMatchObject({
