@@ -86,9 +86,9 @@ export function onPacket(session: Session, packet: ControlPacket, now: Now): Ste
   }
   const heard = advancePoll({ ...session, remote: packet, heardAtMs: now.nowMs }, packet.final);
   const next = negotiate(transition(heard, packet));
-  const step = next.state === session.state ? quiet(next) : transmit(next, now);
-  if (!packet.poll) return step;
-  return { next: step.next, send: [{ ...controlPacket(next), poll: false, final: true }, ...step.send] };
+  // The Final tells any new state too, and §6.5 allows no extra packet for a Poll of our own.
+  if (packet.poll) return { next, send: [{ ...controlPacket(next), poll: false, final: true }] };
+  return next.state === session.state ? quiet(next) : transmit(next, now);
 }
 
 /** The caller reads the clock, then drains its socket, then calls this: a pause must not look like silence. */
@@ -105,7 +105,12 @@ export function onTimer(session: Session, now: Now): Step {
 }
 
 export function onSettings(session: Session, settings: Settings): Step {
-  return quiet(negotiate({ ...session, settings }));
+  const next = negotiate({ ...session, settings });
+  // §6.6: a peer in Demand mode learns of a change only from a Poll Sequence.
+  const isNews =
+    settings.detectMultiplier !== session.settings.detectMultiplier ||
+    settings.echoReceiveUs !== session.settings.echoReceiveUs;
+  return quiet(isNews && isPeerOnDemand(next) ? { ...next, poll: 'running' } : next);
 }
 
 /** §6.8.5. */
@@ -157,9 +162,13 @@ function transmitIntervalMs({ inForce, remote }: Session): number {
 function transmitAtMs(session: Session): number {
   const { state, remote, farewell, sentAtMs } = session;
   if (state === 'AdminDown') return farewell.left > 0 ? sentAtMs + farewell.gapMs : Number.POSITIVE_INFINITY;
-  const onDemand = remote?.demand && remote.state === 'Up' && state === 'Up' && session.poll !== 'running';
+  const onDemand = isPeerOnDemand(session) && session.poll !== 'running';
   if (mustWaitForPeer(session) || remote?.requiredMinRxUs === 0 || onDemand) return Number.POSITIVE_INFINITY;
   return sentAtMs + jittered(transmitIntervalMs(session), session.jitter);
+}
+
+function isPeerOnDemand({ state, remote }: Session): boolean {
+  return state === 'Up' && remote?.state === 'Up' && remote.demand;
 }
 
 function mustWaitForPeer({ settings, remote }: Session): boolean {

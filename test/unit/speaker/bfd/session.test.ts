@@ -110,12 +110,26 @@ describe('a Poll Sequence', () => {
   const nextPacket = (session) => onTimer(session, at(deadlineMs(session))).send[0];
 
   test('speeds the session up once it is Up', () => {
-    const { send } = onPacket(inState('Down'), packet({ state: 'Init', poll: true }), at(0));
-    expect(send).toMatchObject([
-      { state: 'Up', poll: false, final: true },
-      { state: 'Up', poll: true, final: false, desiredMinTxUs: 100_000 },
-    ]);
+    const { send } = onPacket(inState('Down'), packet({ state: 'Init' }), at(0));
+    expect(send).toMatchObject([{ state: 'Up', poll: true, desiredMinTxUs: 100_000 }]);
   });
+
+  test('gets no packet of its own when a Final has told the new state', () => {
+    const { next, send } = onPacket(inState('Init'), packet({ state: 'Up', poll: true }), at(1));
+    expect(send).toMatchObject([{ state: 'Up', poll: false, final: true }]);
+    expect(nextPacket(next)).toMatchObject({ poll: true, final: false });
+  });
+
+  test.each([{ detectMultiplier: 9 }, { echoReceiveUs: 50_000 }])(
+    'tells %j to a peer in Demand mode, which gets no other packets',
+    (changes) => {
+      const onDemand = hear(inState('Up'), { demand: true });
+      expect(onTimer(edited({}, onDemand), at(100)).send).toEqual([]);
+      const polling = edited(changes, onDemand);
+      expect(onTimer(polling, at(100)).send).toMatchObject([{ poll: true }]);
+      expect(onTimer(hear(polling, { demand: true, final: true }), at(100)).send).toEqual([]);
+    },
+  );
 
   test('rides on the scheduled packets until a Final', () => {
     const { next, send } = onSettings(inState('Up'), settings({ receiveUs: 200_000 }));
