@@ -8,7 +8,7 @@ import { Inquiries } from './inquiries.ts';
 import type { Entry, Ledger } from './ledger.ts';
 import { Rota } from './rota.ts';
 import type { Segment } from './segment.ts';
-import type { Station } from './station.ts';
+import { NEVER, type Station } from './station.ts';
 import { type Sighting, Strangers } from './strangers.ts';
 
 const AUDIT_GAP_MS = 2500;
@@ -42,6 +42,8 @@ export class Conflicts {
   #surveyed = new Map<Ip, Surveyed>();
   readonly #surveyRota = new Rota(() => this.#surveyed.values());
   readonly #heldRota = new Rota(() => this.#held());
+  /** By entry, since the sighting of a host that answers no question comes and goes. */
+  readonly #defendedMs = new WeakMap<Entry, number>();
   #auditedMs = 0;
   /** Grows whenever `conflicts` or `survey` may have changed. */
   version = 0;
@@ -77,6 +79,10 @@ export class Conflicts {
     return this.#strangers.at(address);
   }
 
+  /**
+   * Another host's probe for the address is no conflict here, unlike in RFC 5227 §2.1.1: other clusters and some
+   * switches probe without wanting it. A host that does want it checks for longer, hears us, and gives way.
+   */
   check(entry: Entry, segment: Segment): void {
     const startedMs = this.#station.nowMs;
     entry.check = 'running';
@@ -194,10 +200,9 @@ export class Conflicts {
 
   #defend(entry: Entry): void {
     const { nowMs } = this.#station;
-    const sighting = this.strangerAt(entry);
-    if (!entry.holder?.local || typeof sighting !== 'object' || nowMs - sighting.defendedMs < DEFEND_GAP_MS)
-      return;
-    sighting.defendedMs = nowMs;
+    if (!entry.holder?.local || typeof this.strangerAt(entry) !== 'object') return;
+    if (nowMs - (this.#defendedMs.get(entry) ?? NEVER) < DEFEND_GAP_MS) return;
+    this.#defendedMs.set(entry, nowMs);
     this.#listener.onTrespass(entry);
   }
 

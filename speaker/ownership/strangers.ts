@@ -3,7 +3,7 @@ import { familyOf, type Ip, ipFromBigInt, ipToBigInt } from '../../shared/net/ip
 import type { Mac } from '../../shared/net/mac.ts';
 import { Inquiries } from './inquiries.ts';
 import { Rota } from './rota.ts';
-import { NEVER, type Station } from './station.ts';
+import type { Station } from './station.ts';
 
 const MAX_SUSPECTS = 256;
 const JUDGED_FOR_MS = 300_000;
@@ -17,7 +17,6 @@ export interface Sighting {
   readonly mac: Mac;
   readonly link: string;
   seenMs: number;
-  defendedMs: number;
 }
 
 interface Suspect {
@@ -84,7 +83,7 @@ export class Strangers {
     if (suspect === undefined || nowMs - suspect.sinceMs > JUDGED_FOR_MS)
       suspect = this.#test(mac, address, link);
     if (suspect === undefined || suspect.verdict === 'proxy') return;
-    this.#sightings.set(address, { address, mac, link, seenMs: nowMs, defendedMs: NEVER });
+    this.#sightings.set(address, { address, mac, link, seenMs: nowMs });
     if (suspect.verdict === 'host') this.#listener.onChange(address);
   }
 

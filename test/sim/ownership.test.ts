@@ -432,6 +432,30 @@ describe.each([4, 6] as const)('conflicts over IPv%i', (family) => {
     ).toHaveLength(6);
   });
 
+  test('so it is against a host that announces it and answers no question', () => {
+    const { world, stranger } = withStranger();
+    const address = world.addService();
+    world.run(10_000);
+    const announcements = world.client.announcements.length;
+    for (let count = 0; count < 4; count++) {
+      stranger.send(undefined, { kind: 'announce', address, mac: stranger.link.mac, form: 'request' });
+      world.run(2200);
+    }
+    expect(
+      world.client.announcements.slice(announcements).filter(({ from }) => from !== 'stranger'),
+    ).toHaveLength(6);
+  });
+
+  test('a host that only probes for a new address, as another cluster does, holds nothing up', () => {
+    const { world, stranger } = withStranger();
+    const address = world.addService();
+    for (let count = 0; count < 50; count++) {
+      stranger.send(undefined, { kind: 'ask', address });
+      world.run(10);
+    }
+    expect([world.client.reaches(address), conflictsOf(world)]).toEqual([true, []]);
+  });
+
   test('a proxy is no conflict, and does not hide one', () => {
     const { world, stranger } = withStranger();
     world.gateway.answersFor = () => true;

@@ -87,6 +87,22 @@ test('a new address that another host has waits, names that host, and is announc
   );
 });
 
+test('a host that is checking a new address at the same time gives way', async () => {
+  const rival = await lab.addHost('rival');
+  onTestFinished(() => rival.ip('link set eth0 down'));
+  const addresses = addressesRanking([a, b]);
+  rival.sysctl({ 'net.ipv6.conf.eth0.accept_dad': 1, 'net.ipv6.conf.eth0.dad_transmits': 100 });
+  await rival.ip(`address add ${addresses[1]} dev eth0`);
+  const probing = rival.spawn(['arping', '-D', '-I', 'eth0', addresses[0]]);
+  await lab.deploy(service('contested', { ...DUAL, addresses }), [a]);
+  await waitForOwner(lab, addresses, a);
+  expect(await probing.exited).toMatchObject({ code: 1 });
+  await until('its IPv6 check has failed', async () =>
+    (await rival.ip('address show')).includes('dadfailed'),
+  );
+  expect(await a.speaker.metric('hailer_l2_conflicts')).toBe(0);
+});
+
 test('an address in service stays in service when another host takes it, also through a failover', async () => {
   const addresses = await deployOnA('kept');
   const intruder = await lab.addHost('intruder');
