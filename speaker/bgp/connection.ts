@@ -11,8 +11,6 @@ import type { SessionEvent } from './session.ts';
 
 /** Reaches a peer at any distance, and passes the check of one that insists on being adjacent (RFC 5082). */
 const TTL = 255;
-/** How long the peer gets to read our last message. */
-const LINGER_MS = 1000;
 
 export interface ConnectionListener {
   onConnected(ends: Endpoints): void;
@@ -63,12 +61,20 @@ export class Connection {
     this.#socket?.write(bytes);
   }
 
-  /** No event follows. It goes on reading, since unread bytes would make the kernel reset and drop our last words. */
-  async close(): Promise<void> {
+  /**
+   * No event follows. It goes on reading, since unread bytes would make the kernel reset and drop our last words.
+   * With no last words, a peer that has not closed in time is reset: a FIN waits behind whatever it has not read.
+   */
+  async close(lingerMs: number, silent: boolean): Promise<void> {
     this.#abort.abort();
     const socket = this.#socket;
     if (socket === undefined || socket.destroyed) return;
-    const timer = setTimeout(() => socket.destroy(), LINGER_MS);
+    const timer = setTimeout(() => {
+      // A reset fails, and the socket never closes, while libuv has yet to make the shutdown call.
+      const isShuttingDown = socket.writableLength === 0 && !socket.writableFinished;
+      if (silent && !isShuttingDown) socket.resetAndDestroy();
+      else socket.destroy();
+    }, lingerMs);
     await new Promise((resolve) => socket.end().once('close', resolve));
     clearTimeout(timer);
   }

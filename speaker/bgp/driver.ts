@@ -23,6 +23,10 @@ import { RouterFinder } from './unnumbered.ts';
 
 /** Lets the router see the old connection end first, or it would refuse the new one as a collision. */
 const RECONNECT_DELAY_MS = 100;
+/** How long the router gets to read our last message and close its end. */
+const LINGER_MS = 1000;
+/** When BFD may end next, and with it the routes of a router that is only stalled. It fits in a shutdown's 5 s. */
+const LINGER_UNDER_BFD_MS = 4000;
 /** Not at once: FRR resets a neighbor's first session if BFD was up before it. */
 const FAILURES_BEFORE_BFD = 2;
 
@@ -203,7 +207,7 @@ export class PeerDriver {
         this.#send(encodeFrame(effect.type, effect.body));
         break;
       case 'close':
-        this.#close();
+        this.#close(effect.silent);
         break;
       case 'established':
         this.#establish(effect.terms);
@@ -220,10 +224,11 @@ export class PeerDriver {
     }
   }
 
-  #close(): void {
+  #close(silent: boolean): void {
     this.#exchange?.close();
     this.#exchange = undefined;
-    if (this.#connection) this.#connectAfter(this.#connection.close());
+    const lingerMs = silent && this.#bfd.isUp ? LINGER_UNDER_BFD_MS : LINGER_MS;
+    if (this.#connection) this.#connectAfter(this.#connection.close(lingerMs, silent));
     this.#connection = undefined;
   }
 

@@ -79,7 +79,9 @@ export type SessionEvent =
   | { readonly kind: 'stop'; readonly farewell: Notification | undefined };
 
 export type Effect =
-  | { readonly kind: 'connect' | 'close' }
+  | { readonly kind: 'connect' }
+  /** `silent`: no NOTIFICATION has passed, so only the connection's end tells the peer. */
+  | { readonly kind: 'close'; readonly silent: boolean }
   | { readonly kind: 'send'; readonly type: MessageType; readonly body: Buffer }
   | { readonly kind: 'established'; readonly terms: Terms }
   | { readonly kind: 'failed'; readonly failure: Failure }
@@ -98,7 +100,8 @@ export interface Context {
   readonly jitter: number;
 }
 
-const CLOSE: Effect = { kind: 'close' };
+const CLOSE: Effect = { kind: 'close', silent: false };
+const CLOSE_SILENTLY: Effect = { kind: 'close', silent: true };
 const KEEPALIVE: Effect = { kind: 'send', type: 'keepalive', body: Buffer.alloc(0) };
 
 export const NEW_SESSION: Session = {
@@ -119,7 +122,7 @@ function stay(session: Session, ...effects: Effect[]): Step {
 
 function hangUp(session: Session, farewell: Notification | undefined): Effect[] {
   if ('retryAtMs' in session) return [];
-  if (farewell === undefined || session.state === 'Connect') return [CLOSE];
+  if (farewell === undefined || session.state === 'Connect') return [CLOSE_SILENTLY];
   return [{ kind: 'send', type: 'notification', body: encodeNotification(farewell) }, CLOSE];
 }
 
@@ -149,7 +152,7 @@ function fail(session: Session, context: Context, failure: Failure, farewell?: N
   const retryAtMs = nowMs + retryGapMs(context, history, policy);
   return {
     next: { state: told || farewell ? 'Idle' : 'Active', retryAtMs, history },
-    effects: [{ kind: 'failed', failure }, ...hangUp(session, farewell)],
+    effects: [{ kind: 'failed', failure }, ...(told ? [CLOSE] : hangUp(session, farewell))],
   };
 }
 
@@ -284,7 +287,10 @@ export function step(session: Session, event: SessionEvent, context: Context): S
       return session.state === 'Connect' ? fail(session, context, event.failure) : stay(session);
     case 'postpone':
       return session.state === 'Connect'
-        ? stay({ state: 'Idle', retryAtMs: context.nowMs + event.delayMs, history: session.history }, CLOSE)
+        ? stay(
+            { state: 'Idle', retryAtMs: context.nowMs + event.delayMs, history: session.history },
+            CLOSE_SILENTLY,
+          )
         : stay(session);
     case 'closed': {
       const kind = session.state === 'Established' ? 'lost' : 'turned-away';

@@ -46,6 +46,7 @@ describe('bad input', () => {
   test.each([
     ['text', Buffer.from('HTTP/1.1 400 Bad Request\r\n\r\n'), '1/1'],
     ['an oversized message', hex(`${MARKER} ffff 02`), '1/2'],
+    ['the header of a message that is one byte too long', hex(`${MARKER} 1001 02`), '1/2'],
     ['an unknown type', hex(`${MARKER} 0013 63`), '1/3'],
     ['a second OPEN', encodeFrame('open', encodeOpen(routerOpen())), '5/3'],
     ['an UPDATE whose lengths overrun', encodeFrame('update', hex('00ff 0000')), '3/1'],
@@ -82,7 +83,7 @@ describe('bad input', () => {
     expect(await metric('hailer_bgp_malformed_updates_total')).toBe(100);
     expect(
       engine.process.lines.filter((line) => line.includes('in COMMUNITIES, handled as treat-as-withdraw')),
-    ).toHaveLength(1);
+    ).toEqual([expect.stringContaining(updateBody(`${MANDATORY} c00803 000102`).toString('hex'))]);
     expect(session.notification).toBeUndefined();
   });
 
@@ -194,6 +195,43 @@ describe('load', () => {
     expect(slow.counts.announced).toBeLessThan((COUNT * ROUNDS) / 2);
     await engine.call('setMany', COUNT);
     await until('both have the withdrawals', () => slow.table.size + bystander.table.size === 2);
+  });
+
+  test('under graceful restart, such a peer sees the connection end though its buffer is full', async () => {
+    lab.nodes[0].sysctl({ 'net.ipv4.tcp_wmem': '4096 16384 16384' });
+    lab.router.sysctl({ 'net.ipv4.tcp_rmem': '4096 16384 16384' });
+    const router = await scripted({ gracefulRestart: true });
+    const { socket } = await router.establish();
+    const ports = `sport = :${router.port} and dport = :${socket.remotePort}`;
+    socket.pause();
+    let med = 0;
+    await until('the speaker cannot send', async () => {
+      await engine.call('setMany', 10_000, { med: ++med });
+      await until('the bystander has them', () => bystander.table.get(nthPrefix(9999))?.med === med);
+      return (await metric('metallb_bgp_pending_prefixes_total')) === 10_000;
+    });
+    await setPeer({ gracefulRestart: true, holdTimeMs: 30_000 });
+    await router.accept();
+    expect(await lab.router.run(['ss', '-Htn', 'state', 'established', ports])).toBe('');
+    await engine.call('setMany', 10_000);
+    await until('the bystander has the withdrawals', () => bystander.table.size === 1);
+  });
+
+  test('a route with too many communities is withdrawn and reported, and the others stay', async () => {
+    const session = await (await scripted()).establish();
+    await engine.call('setMany', 1, {});
+    await until('both routes have come', () => session.table.size === 2);
+    await engine.call('setMany', 1, { communities: Array.from({ length: 20_000 }, (_, index) => index) });
+    await until('one has gone', () => session.table.size === 1);
+    await eventually('it is reported', async () =>
+      expect(await engine.notices()).toContainEqual({
+        reason: 'AttributesTooLarge',
+        message: expect.stringContaining(nthPrefix(0)),
+      }),
+    );
+    await engine.call('setMany', 1);
+    await eventually('the report has cleared', async () => expect(await engine.notices()).toEqual([]));
+    expect([session.table.has(WEB), session.notification]).toEqual([true, undefined]);
   });
 
   test('peers that come and go leave no descriptor open', async () => {

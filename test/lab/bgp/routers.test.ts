@@ -175,6 +175,31 @@ test('with BFD and graceful restart, FRR keeps the routes over an edit, a crash 
   });
 });
 
+test('a speaker that stops keeps BFD up for a stalled FRR, which then keeps the routes', async () => {
+  const bfd = { name: 'slow', receiveIntervalMs: 300, transmitIntervalMs: 300, detectMultiplier: 10 };
+  const bfdState = async () => (await frr.show('bfd peers'))[0].status;
+  await frr.start({ neighbors: [{ address: node.ipv4, bfd: true }] });
+  await setPeers({ gracefulRestart: true, bfd });
+  await frr.waitForPaths(V4, [node]);
+  await until('BFD is up', async () => (await bfdState()) === 'up');
+  const bgpd = frr.processes.find(({ child }) => child.spawnargs.includes('/usr/lib/frr/bgpd'));
+  const ours = await node.capture(`src ${node.ipv4} and udp port 3784`);
+
+  await bgpd.freeze();
+  const stopped = engine.call('stop');
+  // About 1.5 s by the speaker's clock, unless it gives up sooner.
+  const sent = ours.packets().length;
+  await until('time has passed', () => ours.packets().length >= sent + 7 || ours.packets(/AdminDown/).length);
+  const stateMeanwhile = await bfdState();
+  await bgpd.thaw();
+  await stopped;
+  await ours.stop();
+  await engine.process.stop();
+  await startEngine();
+  await until('BFD has ended', async () => (await bfdState()) !== 'up');
+  expect([stateMeanwhile, await frr.paths(V4)]).toMatchObject(['up', [{ stale: true }]]);
+});
+
 test('a peer without four-byte AS numbers rebuilds the path from AS4_PATH', async () => {
   await bird.start({ neighbors: [{ address: node.ipv4, asn: 'external', extra: ['enable as4 off'] }] });
   await announce({ prepend: 1 });
