@@ -1606,9 +1606,10 @@ rules:
     resources: [configmaps, secrets]
     verbs: [list, watch]
   # RBAC cannot say "only its own"; the speaker-writes admission policy does.
+  # Where OwnerReferencesPermissionEnforcement is on, giving the Lease its owner takes `delete`.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [metallb.io]
     resources: [configurationstates]
     verbs: [list, watch, create]
@@ -2041,7 +2042,7 @@ spec:
       - apiGroups: [coordination.k8s.io]
         apiVersions: [v1]
         resources: [leases]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [metallb.io]
         apiVersions: [v1beta1]
         resources: [configurationstates, configurationstates/status]
@@ -2050,6 +2051,8 @@ spec:
     - name: from-a-speaker
       expression: request.userInfo.username == 'system:serviceaccount:metallb-system:speaker'
   variables:
+    - name: name
+      expression: "object == null ? oldObject.metadata.name : object.metadata.name"
     - name: prefix
       expression: "request.resource.resource == 'leases' ? 'hailer-speaker-' : 'speaker-'"
     # A pod's token names its node. A token made by hand names none.
@@ -2058,8 +2061,8 @@ spec:
   validations:
     - expression: >-
         variables.node == ''
-        ? object.metadata.name.startsWith(variables.prefix)
-        : object.metadata.name == variables.prefix + variables.node
+        ? variables.name.startsWith(variables.prefix)
+        : variables.name == variables.prefix + variables.node
       messageExpression: >-
         'a speaker may write only its own ' + request.kind.kind + ', ' + variables.prefix +
         (variables.node == '' ? 'NODE' : variables.node)

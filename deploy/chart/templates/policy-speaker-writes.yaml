@@ -12,7 +12,7 @@ spec:
       - apiGroups: [coordination.k8s.io]
         apiVersions: [v1]
         resources: [leases]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE, UPDATE, DELETE]
       - apiGroups: [metallb.io]
         apiVersions: [v1beta1]
         resources: [configurationstates, configurationstates/status]
@@ -21,6 +21,8 @@ spec:
     - name: from-a-speaker
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ include "hailer.serviceAccountName" (list . "speaker") }}'
   variables:
+    - name: name
+      expression: "object == null ? oldObject.metadata.name : object.metadata.name"
     - name: prefix
       expression: "request.resource.resource == 'leases' ? 'hailer-speaker-' : 'speaker-'"
     # A pod's token names its node. A token made by hand names none.
@@ -29,8 +31,8 @@ spec:
   validations:
     - expression: >-
         variables.node == ''
-        ? object.metadata.name.startsWith(variables.prefix)
-        : object.metadata.name == variables.prefix + variables.node
+        ? variables.name.startsWith(variables.prefix)
+        : variables.name == variables.prefix + variables.node
       messageExpression: >-
         'a speaker may write only its own ' + request.kind.kind + ', ' + variables.prefix +
         (variables.node == '' ? 'NODE' : variables.node)

@@ -23,9 +23,10 @@ rules:
     resources: [configmaps, secrets]
     verbs: [list, watch]
   # RBAC cannot say "only its own"; the speaker-writes admission policy does.
+  # Where OwnerReferencesPermissionEnforcement is on, giving the Lease its owner takes `delete`.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [metallb.io]
     resources: [configurationstates]
     verbs: [list, watch, create]

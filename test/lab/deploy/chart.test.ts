@@ -116,7 +116,8 @@ describe('a speaker', () => {
     await expect(
       speaker.patch('ConfigurationState', 'controller', { status: { result: 'Valid' } }, 'status'),
     ).rejects.toThrow('may write only its own');
-    await expect(speaker.delete('Lease', 'hailer-controller')).rejects.toThrow('403');
+    await expect(speaker.delete('Lease', 'hailer-controller')).rejects.toThrow('may write only its own');
+    await expect(speaker.delete('ConfigurationState', 'controller')).rejects.toThrow('403');
   });
 
   test('can change no address and no configuration, and reads no Secret of another namespace', async () => {
