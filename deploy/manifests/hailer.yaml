@@ -1895,11 +1895,13 @@ spec:
     - name: spec-changes
       expression: has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)
   variables:
+    - name: entries
+      expression: "object.spec.addresses.size() <= 1000 ? object.spec.addresses : []"
     - name: ranges
-      expression: object.spec.addresses.filter(entry, entry.contains('-')).map(entry, entry.split('-').map(end, end.trim()))
+      expression: variables.entries.filter(entry, entry.contains('-')).map(entry, entry.split('-').map(end, end.trim()))
     - name: malformed
       expression: >-
-        object.spec.addresses.filter(entry, entry.contains('-')
+        variables.entries.filter(entry, entry.contains('-')
         ? entry.split('-').size() != 2 || !entry.split('-').all(end, isIP(end.trim()))
         : !isIP(entry.trim()) && !isCIDR(entry.trim()))
     - name: mixed
@@ -1912,6 +1914,9 @@ spec:
   validations:
     - expression: object.spec.addresses.size() > 0
       message: spec.addresses is empty; list at least one address, CIDR or range
+    - expression: object.spec.addresses.size() <= 4096
+      messageExpression: >-
+        'spec.addresses has ' + string(object.spec.addresses.size()) + ' entries, and the limit is 4096; merge them, or split the pool'
     - expression: variables.malformed.size() == 0
       messageExpression: >-
         'spec.addresses has "' + variables.malformed[0] + '"; write an address (10.0.0.5), a CIDR (10.0.0.0/28)' +
@@ -2015,12 +2020,17 @@ spec:
     - name: spec-changes
       expression: has(object.spec) && (oldObject == null || !has(oldObject.spec) || object.spec != oldObject.spec)
   variables:
+    - name: aliases
+      expression: object.spec.?communities.orValue([])
     - name: malformed
       expression: >-
-        object.spec.?communities.orValue([]).map(alias, string(alias.?value.orValue(''))).filter(value,
+        (variables.aliases.size() <= 1000 ? variables.aliases : []).map(alias, string(alias.?value.orValue(''))).filter(value,
         !(value.matches('^[0-9]{1,10}:[0-9]{1,10}$') && value.split(':').all(part, int(part) <= 65535)) &&
         !(value.matches('^large(:[0-9]{1,10}){3}$') && value.substring(6).split(':').all(part, int(part) <= 4294967295)))
   validations:
+    - expression: variables.aliases.size() <= 4096
+      messageExpression: >-
+        'spec.communities has ' + string(variables.aliases.size()) + ' entries, and the limit is 4096; split the object'
     - expression: variables.malformed.size() == 0
       messageExpression: >-
         'spec.communities has the value "' + variables.malformed[0] +

@@ -1,6 +1,7 @@
 {{- /*
 These policies refuse only what is wrong whatever else the cluster holds, so objects apply in any order.
 The daemons report every other fault. CEL's address functions need Kubernetes 1.31.
+A list of more than 1,000 entries is only counted: reading it could exceed the API server's cost limit.
 */}}
 {{- define "hailer.configurationPolicy" -}}
 {{- $name := printf "%s-%s" (include "hailer.fullname" .root) .resource }}
@@ -28,11 +29,13 @@ spec:
 {{- if and .Values.admissionPolicy.configuration (semverCompare ">=1.31.0-0" .Capabilities.KubeVersion.Version) }}
 {{ include "hailer.configurationPolicy" (dict "root" . "resource" "ipaddresspools" "version" "v1beta1") }}
   variables:
+    - name: entries
+      expression: "object.spec.addresses.size() <= 1000 ? object.spec.addresses : []"
     - name: ranges
-      expression: object.spec.addresses.filter(entry, entry.contains('-')).map(entry, entry.split('-').map(end, end.trim()))
+      expression: variables.entries.filter(entry, entry.contains('-')).map(entry, entry.split('-').map(end, end.trim()))
     - name: malformed
       expression: >-
-        object.spec.addresses.filter(entry, entry.contains('-')
+        variables.entries.filter(entry, entry.contains('-')
         ? entry.split('-').size() != 2 || !entry.split('-').all(end, isIP(end.trim()))
         : !isIP(entry.trim()) && !isCIDR(entry.trim()))
     - name: mixed
@@ -45,6 +48,9 @@ spec:
   validations:
     - expression: object.spec.addresses.size() > 0
       message: spec.addresses is empty; list at least one address, CIDR or range
+    - expression: object.spec.addresses.size() <= 4096
+      messageExpression: >-
+        'spec.addresses has ' + string(object.spec.addresses.size()) + ' entries, and the limit is 4096; merge them, or split the pool'
     - expression: variables.malformed.size() == 0
       messageExpression: >-
         'spec.addresses has "' + variables.malformed[0] + '"; write an address (10.0.0.5), a CIDR (10.0.0.0/28)' +
@@ -88,12 +94,17 @@ spec:
 ---
 {{ include "hailer.configurationPolicy" (dict "root" . "resource" "communities" "version" "v1beta1") }}
   variables:
+    - name: aliases
+      expression: object.spec.?communities.orValue([])
     - name: malformed
       expression: >-
-        object.spec.?communities.orValue([]).map(alias, string(alias.?value.orValue(''))).filter(value,
+        (variables.aliases.size() <= 1000 ? variables.aliases : []).map(alias, string(alias.?value.orValue(''))).filter(value,
         !(value.matches('^[0-9]{1,10}:[0-9]{1,10}$') && value.split(':').all(part, int(part) <= 65535)) &&
         !(value.matches('^large(:[0-9]{1,10}){3}$') && value.substring(6).split(':').all(part, int(part) <= 4294967295)))
   validations:
+    - expression: variables.aliases.size() <= 4096
+      messageExpression: >-
+        'spec.communities has ' + string(variables.aliases.size()) + ' entries, and the limit is 4096; split the object'
     - expression: variables.malformed.size() == 0
       messageExpression: >-
         'spec.communities has the value "' + variables.malformed[0] +

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { LIMITS } from '../../../shared/config/limits.ts';
 import { eventually, type KubeObject, metallb, NAMESPACE, pool, service, useLab } from '../index.ts';
 
 const lab = useLab({ apiOnly: true, crds: false, rbac: false });
@@ -21,6 +22,18 @@ const peer = (spec: KubeObject) =>
 const entries = (...addresses: string[]) => pool('x', addresses);
 const advertisement = (spec: KubeObject) => metallb('BGPAdvertisement', 'x', spec);
 const community = (value: string) => metallb('Community', 'x', { communities: [{ name: 'a', value }] });
+const ranges = (length: number) =>
+  pool(
+    'x',
+    Array.from({ length }, (_, n) => `110.${100 + (n >> 7)}.${128 + (n & 127)}.101-110.250.255.109`),
+  );
+const aliases = (length: number) =>
+  metallb('Community', 'x', {
+    communities: Array.from({ length }, (_, n) => ({
+      name: `a${n}`,
+      value: `large:4200000000:4200000000:${n}`,
+    })),
+  });
 const lease = (name: string) => ({
   apiVersion: 'coordination.k8s.io/v1',
   kind: 'Lease',
@@ -52,7 +65,10 @@ describe('configuration', () => {
   test.for([
     entries('10.0.0.5', '10.0.0.6/32', '10.0.0.7-10.0.0.7', ' 10.0.0.9 - 10.0.1.2 ', '10.16.10.0/16'),
     entries('FD00:0::020-fd00::02F', 'fd00:1::/64', 'fd00:2::1', '10.9.0.0-10.10.0.0'),
-    entries(...Array.from({ length: 1000 }, (_, n) => `10.${n >> 8}.${n & 255}.1-10.${n >> 8}.${n & 255}.9`)),
+    ranges(1000),
+    aliases(1000),
+    ranges(LIMITS.poolEntries),
+    aliases(LIMITS.names),
     peer({ holdTime: '1m30s', keepaliveTime: '0s', passwordSecret: {}, bfdProfile: 'applied-later' }),
     peer({ peerAddress: 'fd00:1::1', sourceAddress: 'fd00:1::11', routerID: '10.1.0.11' }),
     peer({ peerASN: undefined, dynamicASN: 'external', peerAddress: undefined, interface: 'eth0' }),
@@ -74,6 +90,9 @@ describe('configuration', () => {
     ['"10.0.0.1-10.0.0.2-10.0.0.3"; write', entries('10.0.0.1-10.0.0.2-10.0.0.3')],
     ['"10.0.1.0-10.0.0.9", which runs backwards', entries('10.0.1.0-10.0.0.9')],
     ['"10.0.0.1-fd00::1", which mixes', entries('10.0.0.1-fd00::1')],
+    ['has 4097 entries, and the limit is 4096', ranges(LIMITS.poolEntries + 1)],
+    ['has 19000 entries, and the limit is 4096', ranges(19_000)],
+    ['has 19000 entries, and the limit is 4096', aliases(19_000)],
     ['spec.myASN is 0', peer({ myASN: 0 })],
     ['exactly one of spec.peerASN', peer({ dynamicASN: 'external' })],
     ['exactly one of spec.peerAddress', peer({ peerAddress: undefined })],
