@@ -1,7 +1,9 @@
 // The Service that is being explained, with the details that the daemons have no use for.
+import { endpointsIn, endpointUse } from '../../shared/api/endpoints.ts';
 import { type RawService, type ServiceView, viewService } from '../../shared/api/service.ts';
 import { familyOf, parseIp } from '../../shared/net/ip.ts';
 import { compareText } from '../../shared/runtime/words.ts';
+import { groupBy } from '../diagnosis/finding.ts';
 import type { Assessment, Situation } from '../diagnosis/situation.ts';
 
 export interface Pod {
@@ -26,23 +28,25 @@ export interface Target {
 /** A dual-stack pod is listed once, under the Service's first family. */
 function podsOf({ slices, store }: Situation, { key, families }: ServiceView): Pod[] {
   const { terminatingOnly } = store.endpointsOf(key);
-  const all = slices.get(key).flatMap(({ endpoints }) => endpoints ?? []);
+  const all = slices.get(key).flatMap(endpointsIn);
   const ofFirstFamily = all.filter(({ addresses }) => {
     const address = parseIp(addresses[0] ?? '');
     return address && familyOf(address) === families[0];
   });
-  return (ofFirstFamily.length > 0 ? ofFirstFamily : all)
-    .map(({ addresses, conditions, nodeName = null, targetRef }): Pod => {
-      const ready = conditions?.ready ?? true;
-      const notReady = conditions?.terminating ? 'terminating' : 'unready';
-      return {
-        name: targetRef?.name ?? null,
-        address: addresses[0] ?? '',
-        node: nodeName,
-        state: ready ? 'ready' : notReady,
-        usable: ready || (terminatingOnly && conditions?.serving === true),
-      };
-    })
+  const pods = (ofFirstFamily.length > 0 ? ofFirstFamily : all).map((endpoint): Pod => {
+    const { addresses, conditions, nodeName = null, targetRef } = endpoint;
+    const use = endpointUse(endpoint);
+    return {
+      name: targetRef?.name ?? null,
+      address: addresses[0] ?? '',
+      node: nodeName,
+      state: use ?? (conditions?.terminating ? 'terminating' : 'unready'),
+      usable: use === (terminatingOnly ? 'terminating' : 'ready'),
+    };
+  });
+  // An endpoint that moves between slices is in both for a while.
+  return groupBy(pods, ({ node, name, address }) => `${node} ${name} ${address}`)
+    .map((copies) => copies.find(({ usable }) => usable) ?? copies[0])
     .sort((a, b) => compareText(a.node ?? '', b.node ?? '') || compareText(a.address, b.address));
 }
 

@@ -23,17 +23,31 @@ export interface Endpoints {
   readonly terminatingOnly: boolean;
 }
 
-export function viewSlice({ metadata, addressType, endpoints }: RawSlice): SliceView | undefined {
+type Endpoint = NonNullable<RawSlice['endpoints']>[number];
+
+/** As kube-proxy sorts them. The API defines an unset `ready` or `serving` as true, and `terminating` as false. */
+export function endpointUse({ conditions }: Endpoint): 'ready' | 'terminating' | undefined {
+  if (conditions?.ready ?? true) return 'ready';
+  return conditions?.terminating && (conditions.serving ?? true) ? 'terminating' : undefined;
+}
+
+/** kube-proxy forwards to addresses only. */
+export function endpointsIn({ addressType, endpoints }: RawSlice): readonly Endpoint[] {
+  return addressType === 'FQDN' ? [] : (endpoints ?? []);
+}
+
+export function viewSlice(slice: RawSlice): SliceView | undefined {
+  const { metadata, addressType } = slice;
   const name = metadata.labels?.['kubernetes.io/service-name'];
   if (!name) return undefined;
   const ready = new Map<string, number>();
   const terminating = new Map<string, number>();
-  for (const { addresses, conditions, nodeName = '' } of endpoints ?? []) {
-    if (!addresses?.length) continue;
-    // The API defines an unset `ready` or `serving` as true, so kube-proxy uses a pod that only says it terminates.
-    if (conditions?.ready ?? true) ready.set(nodeName, (ready.get(nodeName) ?? 0) + 1);
-    else if (conditions?.serving ?? conditions?.terminating)
-      terminating.set(nodeName, (terminating.get(nodeName) ?? 0) + 1);
+  for (const endpoint of endpointsIn(slice)) {
+    const { addresses, nodeName = '' } = endpoint;
+    const use = endpointUse(endpoint);
+    if (!use || !addresses?.length) continue;
+    const pods = use === 'ready' ? ready : terminating;
+    pods.set(nodeName, (pods.get(nodeName) ?? 0) + 1);
   }
   return {
     serviceKey: keyOf({ namespace: metadata.namespace, name }),

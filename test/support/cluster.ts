@@ -59,10 +59,11 @@ export function holder(
   name,
   { addresses = ['10.1.1.0'], local = false, pods = ['a'], dying = [], labels = {}, day = 1 } = {},
 ) {
+  let count = 0;
   const endpoint = (ready) => (nodeName) => ({
     nodeName,
-    addresses: ['10.244.0.1'],
-    conditions: { ready, serving: true },
+    addresses: [`10.244.0.${++count}`],
+    conditions: { ready, serving: true, terminating: !ready },
   });
   return [
     {

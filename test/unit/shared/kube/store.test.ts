@@ -71,8 +71,16 @@ test.each([
   [{ ready: false, terminating: true }, 1],
   [{ ready: false, terminating: true, serving: false }, 0],
   [{ ready: false }, 0],
+  [{ ready: false, serving: true }, 0],
+  [{ ready: true, serving: false, terminating: true }, 1],
 ])('an endpoint with conditions %j counts as %i', (conditions, count) => {
   const [, slice] = holder('web');
   const endpoints = [{ nodeName: 'a', addresses: ['10.244.0.1'], conditions }];
   expect(storeOf({ ...slice, endpoints }).endpointsOf('default/web').usable.size).toBe(count);
+});
+
+test('a slice of DNS names gives no endpoints, as no service proxy forwards to them', () => {
+  const [, slice] = holder('web');
+  const named = { ...slice, addressType: 'FQDN', endpoints: [{ addresses: ['db.example.test'] }] };
+  expect(storeOf(named).endpointsOf('default/web').usable.size).toBe(0);
 });
