@@ -27,6 +27,8 @@ export interface Path {
 const CONTROLLER = 'Hailer controller';
 const SPEAKER = 'Hailer speaker';
 const MOST_PLACES = 6;
+const PROXY_LABEL = 'service.kubernetes.io/service-proxy-name';
+const SOURCE_RANGES_ANNOTATION = 'service.beta.kubernetes.io/load-balancer-source-ranges';
 
 const step = (by: string, action: string, to: readonly string[]): Step => ({ by, action, works: true, to });
 const stop = (by: string, action: string): Step => ({ by, action, works: false, to: [] });
@@ -106,9 +108,23 @@ function bgpSteps({ situation: { store } }: Target, deliveries: readonly Deliver
   ];
 }
 
+/** The field wins over the annotation that it replaced. */
+function sourceRangesOf({ service, spec }: Target): string[] {
+  if (service.type !== 'LoadBalancer') return [];
+  const written = spec.loadBalancerSourceRanges?.length
+    ? spec.loadBalancerSourceRanges
+    : (service.annotations[SOURCE_RANGES_ANNOTATION]?.split(',') ?? []);
+  return written.map((range) => range.trim()).filter(Boolean);
+}
+
 /** `entry` are the nodes at which the packet may have arrived; undefined for any. */
 function proxyStep(target: Target, entry: readonly string[] | undefined, external = true): Step {
   const { situation, service, pods, spec } = target;
+  const otherProxy = service.labels[PROXY_LABEL];
+  if (otherProxy !== undefined) {
+    const action = `must forward it: kube-proxy ignores a Service with the label ${PROXY_LABEL}=${otherProxy}.`;
+    return step('another proxy', action, ["the Service's pods"]);
+  }
   const proxies = (entry ?? [...situation.store.speakers.keys()]).map(
     (node) => situation.store.speakers.get(node)?.report.forwarding.proxy,
   );
@@ -135,7 +151,10 @@ function proxyStep(target: Target, entry: readonly string[] | undefined, externa
   const source =
     external && !local ? "and the source to the node's own address" : 'and leaves the source alone';
   const policy = external ? ` (externalTrafficPolicy: ${local ? 'Local' : 'Cluster'})` : '';
-  const action = `rewrites the destination to a pod on ${local ? 'the same' : 'any'} node, ${source}${policy}.`;
+  const ranges = sourceRangesOf(target);
+  const filter =
+    ranges.length > 0 ? ` It drops clients outside ${listInWords(ranges)} (loadBalancerSourceRanges).` : '';
+  const action = `rewrites the destination to a pod on ${local ? 'the same' : 'any'} node, ${source}${policy}.${filter}`;
   return step(by, action, some(places ?? ["the Service's pods"]));
 }
 

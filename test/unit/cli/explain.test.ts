@@ -154,6 +154,39 @@ test('terminating pods are the destination only when no other is ready', async (
   expect(await usable({ pods: [], dying: ['b'] })).toEqual([true]);
 });
 
+test('pods are judged as the speakers judge them, and listed once', async () => {
+  const [web, slice] = service('web');
+  const endpoints = [
+    { nodeName: 'a', addresses: ['10.244.0.1'], conditions: { ready: false, terminating: true } },
+  ];
+  const slices = ['old', 'new'].map((name) => ({
+    ...slice,
+    metadata: { ...slice.metadata, name },
+    endpoints,
+  }));
+  const { pods } = await explained(nodes, lan(), l2(), web, slices);
+  expect(pods).toMatchObject([{ address: '10.244.0.1', state: 'terminating', usable: true }]);
+});
+
+test('names the proxy that a Service asks for in place of kube-proxy', async () => {
+  const labels = { 'service.kubernetes.io/service-proxy-name': 'other' };
+  const unhealthy = node('a', { report: { forwarding: { proxy: 'unhealthy' } } });
+  const { paths } = await explained(unhealthy, lan(), l2(), service('web', { owner: 'a', labels }));
+  expect(paths[0].steps.at(-1)).toMatchObject({
+    by: 'another proxy',
+    works: true,
+    action: expect.stringContaining('service-proxy-name=other'),
+  });
+});
+
+test.each([
+  [{ spec: { loadBalancerSourceRanges: ['10.7.0.0/16', ' 10.8.0.0/16'] } }],
+  [{ annotations: { 'service.beta.kubernetes.io/load-balancer-source-ranges': '10.7.0.0/16, 10.8.0.0/16' } }],
+])('says which clients %j lets in', async (options) => {
+  const { text } = await explained(nodes, lan(), l2(), service('web', { owner: 'a', ...options }));
+  expect(text).toContain('It drops clients outside 10.7.0.0/16 and 10.8.0.0/16');
+});
+
 test("a masquerading CNI takes the client's address even under Local", async () => {
   const weave = workload('DaemonSet', 'weave', { image: 'x.test/weave-kube:2.6.0' });
   const { clientAddress } = await explained(
