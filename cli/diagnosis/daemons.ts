@@ -17,6 +17,9 @@ import { type Situation, servicesAnnouncedFrom, servicesWhere } from './situatio
 /** Notices that mean traffic goes astray now. The others warn. */
 const GRAVE_NOTICES = ['KernelAnswersArp'];
 
+/** A shell stops at this while the variable is unset. */
+const IMAGE = `\${IMAGE:?}`;
+
 /** The running speakers, by node. A stopped one's report is out of date. */
 function liveSpeakers({ store }: Situation): SpeakerView[] {
   return [...store.speakers.values()]
@@ -51,8 +54,11 @@ function notRunning(situation: Situation): Finding[] {
         'NotInstalled',
         'Hailer is not installed in this cluster.',
         'The metallb.io CRDs are missing.',
-        'Install the chart, or the manifest.',
-        [situation.suggest.kubectl('apply', '-f', 'deploy/manifests/hailer.yaml')],
+        'No image is published, so build one. Set IMAGE to a name in a registry that the nodes can pull from, and run these in a checkout of Hailer. For Helm or kind, see docs/install.md.',
+        [
+          `docker buildx build --platform linux/amd64,linux/arm64 --tag "${IMAGE}" --push .`,
+          `sed "s|image: .*|image: ${IMAGE}|" deploy/manifests/hailer.yaml |\n  ${situation.suggest.kubectl('apply', '-f', '-')}`,
+        ],
       ),
     ];
   }

@@ -1,3 +1,4 @@
+import { SERVICES } from '../../shared/api/resources.ts';
 import type { Protocol } from '../../shared/plan/cluster.ts';
 import { counted } from '../../shared/runtime/words.ts';
 import { renderGaps } from '../cluster.ts';
@@ -80,12 +81,16 @@ function sessionRow({ peer, target, node, state, families, bfd, lastError }: Ses
   ];
 }
 
-function headline({ namespace, loadBalancerClass, leader, services, findings }: StatusReport): Line[] {
+function headline({ namespace, loadBalancerClass, leader, services, findings, gaps }: StatusReport): Line[] {
   const served = services.filter((service) => service.served).length;
   const where = `Hailer in ${namespace}${loadBalancerClass ? `, class ${loadBalancerClass}` : ''}${leader ? `, led by ${leader}` : ''}`;
-  const worst = findings.find(({ severity }) => severity !== 'note')?.severity ?? 'ok';
+  const worst = findings.find(({ severity }) => severity !== 'note')?.severity;
+  if (gaps.some(({ resource, onlyIn }) => resource === SERVICES.plural && !onlyIn)) {
+    const text = `${where}: Services could not be read, ${tally(findings) || 'no problems found'}.`;
+    return hanging(MARKS[worst ?? 'warning'], text);
+  }
   return hanging(
-    MARKS[worst],
+    MARKS[worst ?? 'ok'],
     `${where}: ${served} of ${counted(services.length, 'Service')} served, ${tally(findings) || 'no problems'}.`,
   );
 }

@@ -241,6 +241,17 @@ test.each([
 test('a cluster without the CRDs is told to install Hailer', async () => {
   const findings = diagnose(await situationOf([], { refuse: { ipaddresspools: 404 } }));
   expect(findings.map(({ reason }) => reason)).toEqual(['NotInstalled']);
+  expect(findings[0].fix).toContain('No image is published');
+  expect(findings[0].commands.join('\n')).toMatch(
+    /--tag "\$\{IMAGE:\?\}" --push.*\|\n {2}kubectl apply -f -$/s,
+  );
+});
+
+test('status does not call a cluster sound when it may not read the Services', async () => {
+  const report = statusReport(await situationOf(cluster({}), { refuse: { services: 403 } }));
+  expect(words(renderStatus(report))).toMatch(
+    /^! Hailer in .*: Services could not be read, no problems found\./,
+  );
 });
 
 test('a taint that keeps the speaker away is named in a patch for its DaemonSet', async () => {
