@@ -38,6 +38,8 @@ export class StatusObjects {
   readonly #protocol: Protocol;
   readonly #wanted: (serviceKey: string) => WantedStatus;
   readonly #queue = new WorkQueue(RATE, (serviceKey) => this.#write(serviceKey));
+  /** Services whose object is, or may be, new, until `done` has been told. It outlasts a step that fails. */
+  readonly #created = new Set<string>();
 
   constructor(
     daemon: Daemon,
@@ -70,13 +72,13 @@ export class StatusObjects {
       .statusesOf(this.#protocol, serviceKey)
       .find((status) => status.name === name);
     const steps: (() => ApiResult<unknown>)[] = [];
-    let created = false;
     if (own && name && !stored) {
       steps.push(async () => {
         const result = await this.#create(name, own.service);
-        created = result.ok;
         // The cache is behind an earlier create.
-        return !result.ok && result.error.status === 409 ? { ok: true, value: undefined } : result;
+        if (!result.ok && result.error.status === 409) return { ok: true, value: undefined };
+        this.#created.add(serviceKey);
+        return result;
       });
     }
     if (own && name && !isDeepStrictEqual(own.via, stored?.via))
@@ -92,7 +94,7 @@ export class StatusObjects {
       trouble.failed(this, KINDS[this.#protocol].resource, result.error);
       return 'retry';
     }
-    done(created);
+    done(this.#created.delete(serviceKey));
     if (steps.length === 0) return 'idle';
     trouble.recovered(this);
     return 'done';
