@@ -39,6 +39,8 @@ export interface ServiceView {
   readonly selector: Labels;
   /** The addresses in `status.loadBalancer.ingress`. */
   readonly addresses: readonly Ip[];
+  /** The pool that its first address was given from, as its annotation has it. */
+  readonly recordedPool: string | undefined;
   /** Only Hailer's own. */
   readonly conditions: readonly Condition[];
   /** The field manager that wrote the ingress list last. */
@@ -63,8 +65,10 @@ export function viewService(
   { metadata, spec = {}, status }: RawService,
   lbClass: string | undefined,
 ): ServiceView {
-  const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) =>
-    RELEVANT_ANNOTATION.test(key),
+  const annotations = intern(
+    Object.fromEntries(
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => RELEVANT_ANNOTATION.test(key)),
+    ),
   );
   const clusterIps = parseAll(spec.clusterIPs ?? [spec.clusterIP]);
   return {
@@ -78,7 +82,7 @@ export function viewService(
     type: spec.type ?? 'ClusterIP',
     loadBalancerClass: spec.loadBalancerClass,
     labels: intern(metadata.labels ?? {}),
-    annotations: intern(Object.fromEntries(annotations)),
+    annotations,
     loadBalancerIP: spec.loadBalancerIP || undefined,
     families: intern(clusterIps.map((ip): Family => (ip.includes(':') ? 6 : 4))),
     ipFamilyPolicy: spec.ipFamilyPolicy ?? 'SingleStack',
@@ -87,6 +91,7 @@ export function viewService(
     ports: intern((spec.ports ?? []).map(({ protocol = 'TCP', port }) => ({ protocol, port }))),
     selector: intern(spec.selector ?? {}),
     addresses: parseAll((status?.loadBalancer?.ingress ?? []).map(({ ip }) => ip)),
+    recordedPool: annotations[POOL_ANNOTATION],
     conditions: intern((status?.conditions ?? []).filter(({ type }) => type.startsWith(HAILER_PREFIX))),
     ingressManager: ingressManagerOf(metadata),
   };

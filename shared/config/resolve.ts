@@ -19,6 +19,7 @@ import { readPool } from './kinds/pool.ts';
 import type { Advertisement, Config, ConfigObject, ObjectRef, Problem } from './model.ts';
 import { type Finding, isError, problemOf, quote, refOf } from './problem.ts';
 import { twinPeers, unknownPeers, unknownPools } from './references.ts';
+import { standInsFor } from './refused-pools.ts';
 import { type Outcome, settle } from './settle.ts';
 
 const MAX_PROBLEMS_PER_OBJECT = 20;
@@ -99,8 +100,12 @@ export function resolveConfig(
   const poolsByName = new Map(pools.map((pool) => [pool.name, pool]));
   const peerNames = new Set(peers.map(({ name }) => name));
   const twins = twinPeers(peers);
+  const refusedPools = routing.flatMap(({ object, inForce }) =>
+    object.kind === 'IPAddressPool' && !inForce ? object : [],
+  );
+  const standIns = standInsFor(refusedPools, valuesOf(layer2), bgp);
   const poolsUnder = (reading: AdvertisementReading<Advertisement>): string[] =>
-    pools.filter((pool) => covers(reading, pool)).map(({ name }) => name);
+    [...pools, ...standIns].filter((pool) => covers(reading, pool)).map(({ name }) => name);
 
   const outcomes: Outcome<unknown>[] = [
     ...withWarnings(routing, (each) =>
@@ -122,6 +127,7 @@ export function resolveConfig(
     config: {
       namespace,
       pools,
+      standIns,
       l2Advertisements: valuesOf(layer2).map((each) => ({ ...each.settings, pools: poolsUnder(each) })),
       bgpAdvertisements: bgp.map((each) => ({ ...each.settings, pools: poolsUnder(each) })),
       peers,

@@ -30,6 +30,7 @@ async function speak(...objects) {
   await cache.start();
   const forwarding = { proxy: 'healthy', ready: true, unreadyServices: [] };
   const cluster = new LocalCluster(cache, 'a', { ...BLANK_REPORT, links: [link()], forwarding });
+  const announced = new Set();
   const withdrawn = [];
   const setPeers = vi.fn();
   const begin = vi.fn();
@@ -37,14 +38,18 @@ async function speak(...objects) {
     daemon,
     cluster,
     layer2: {
-      update: (_changed, removed) => withdrawn.push(...removed.map((address) => `layer2 ${address}`)),
+      update(changed, removed) {
+        for (const { address } of changed) announced.add(`layer2 ${address}`);
+        withdrawn.push(...removed.map((address) => `layer2 ${address}`));
+      },
       excludeLinks() {},
       setPeers() {},
       begin,
       survey() {},
     },
     bgp: {
-      setRoutes: (address, routes) => routes.length === 0 && withdrawn.push(`bgp ${address}`),
+      setRoutes: (address, routes) =>
+        routes.length === 0 ? withdrawn.push(`bgp ${address}`) : announced.add(`bgp ${address}`),
       setPeers,
       begin() {},
     },
@@ -61,7 +66,7 @@ async function speak(...objects) {
   const metadata = { name: 'hailer-accepted-config', namespace: NAMESPACE };
   api.apply({ kind: 'ConfigMap', metadata, data: writeAccepted(cache.accepted) });
   await pass(5000);
-  return { api, cluster, reconciler, withdrawn, setPeers, begin };
+  return { api, cluster, reconciler, announced, withdrawn, setPeers, begin };
 }
 
 describe('an announcement', () => {
@@ -105,6 +110,64 @@ describe('an announcement', () => {
     api.delete(advertise()[0], web[1]);
     await pass(10);
     expect(withdrawn).toContain('bgp 10.1.1.200');
+  });
+});
+
+describe('an address whose pool is refused and has no accepted spec', () => {
+  const broken = pool('lan', '10.1.1.0/244');
+  const web = (pods) => {
+    const [service, slice] = holder('web', { local: true, pods });
+    const annotations = { 'metallb.io/ip-allocated-from-pool': 'lan' };
+    return [{ ...service, metadata: { ...service.metadata, annotations } }, slice];
+  };
+  const BOTH = ['layer2 10.1.1.0', 'bgp 10.1.1.0'];
+
+  test('is announced by a speaker that starts', async () => {
+    const { announced } = await speak(broken, peer(), advertise('lan'), web(['a']));
+    expect([...announced]).toEqual(BOTH);
+  });
+
+  test('follows its pods', async () => {
+    const { api, withdrawn } = await speak(LAN, peer(), advertise('lan'), web(['a']));
+    api.delete(LAN);
+    api.apply({ ...broken, metadata: { ...broken.metadata, uid: 'another' } });
+    await pass(10_000);
+    expect(withdrawn).toEqual([]);
+    api.apply(web(['b']));
+    await pass(10);
+    expect(withdrawn).toEqual(BOTH);
+  });
+
+  test.each([
+    ['another pool is the refused one', [pool('other', 'junk'), advertise()]],
+    [
+      'an aggregate would reach who knows how far',
+      [broken, configObject('BGPAdvertisement', 'wide', { aggregationLength: 8 })],
+    ],
+  ])('is not announced anew when %s', async (_, objects) => {
+    const { announced } = await speak(objects, peer(), web(['a']));
+    expect([...announced]).toEqual([]);
+  });
+});
+
+describe('one nodeAssigned Event is written', () => {
+  const failure = { ok: false, error: { status: 0, message: 'timed out' } };
+
+  test.each([
+    ['filling in the new status object fails', 'mergePatch', false],
+    ['the answer to its creation is lost', 'create', true],
+    ['its creation fails', 'create', false],
+  ])('when %s', async (_, verb, lands) => {
+    const { api, reconciler } = await speak(LAN, advertise(), holder('web'));
+    const call = api.daemon.client[verb];
+    vi.spyOn(api.daemon.client, verb).mockImplementationOnce(async (target, object) => {
+      expect(target.resource.kind).toBe('ServiceL2Status');
+      if (lands) await call(target, object);
+      return failure;
+    });
+    reconciler.onOwnership([{ address: '10.1.1.0', owned: true, cause: 'assigned' }]);
+    await pass(60_000);
+    expect(api.all('Event').map(({ reason }) => reason)).toEqual(['nodeAssigned']);
   });
 });
 
