@@ -1,7 +1,7 @@
 import type { Allocation } from '../../shared/plan/allocation/decision.ts';
 
 /** Long enough for the next object of a `kubectl apply`, a Helm upgrade or a GitOps sync. */
-const GRACE_MS = 3000;
+export const GRACE_MS = 3000;
 /** Only a safety net: the end of the lists wakes those who wait for them. */
 const LIST_WAIT_MS = 10_000;
 

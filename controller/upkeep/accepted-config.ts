@@ -4,9 +4,11 @@ import type { KubeObject } from '../../shared/api/objects.ts';
 import { CONFIG_MAPS } from '../../shared/api/resources.ts';
 import type { Labels } from '../../shared/api/selector.ts';
 import { MANAGED_BY_HAILER } from '../../shared/api/service-status.ts';
-import { writeAccepted } from '../../shared/config/accepted.ts';
+import { readAccepted, writeAccepted } from '../../shared/config/accepted.ts';
 import { type Outcome, WorkQueue } from '../../shared/kube/work-queue.ts';
 import type { Context } from '../context.ts';
+import { GRACE_MS } from '../reconcile/reprieve.ts';
+import { isTakeover, refusedIn } from './takeover.ts';
 
 /** A ConfigMap that cannot be written must not stop allocation. */
 const LONGEST_WAIT_MS = 2000;
@@ -20,6 +22,8 @@ export class AcceptedConfig {
   #stale = true;
   #waitTimer: NodeJS.Timeout | undefined;
   #waitedEnough = false;
+  #refused: ReadonlySet<string> = new Set();
+  #graceTimer: NodeJS.Timeout | undefined;
 
   constructor(context: Context, onWaitOver: () => void) {
     this.#context = context;
@@ -29,7 +33,7 @@ export class AcceptedConfig {
 
   /** No address is given from a spec until it is saved, or a broken edit could fall back to one before it. */
   get saving(): boolean {
-    return this.#pending() !== undefined && !this.#waitedEnough;
+    return (this.#pending() !== undefined && !this.#waitedEnough) || this.#graceTimer !== undefined;
   }
 
   changed(): void {
@@ -40,6 +44,30 @@ export class AcceptedConfig {
   stop(): void {
     this.#queue.stop();
     clearTimeout(this.#waitTimer);
+    clearTimeout(this.#graceTimer);
+  }
+
+  /**
+   * A refused object that takes the place of a deleted pool is not saved at once. It may be the next to be
+   * deleted, or the pool may be made again, and must then find its place free.
+   */
+  #inGrace(stored: Labels | undefined): boolean {
+    const { store } = this.#context;
+    const now = { accepted: store.accepted, refused: refusedIn(store.config) };
+    if (
+      this.#refused.size > 0 &&
+      isTakeover({ accepted: readAccepted(stored), refused: this.#refused }, now)
+    ) {
+      this.#graceTimer ??= setTimeout(() => {
+        this.#refused = new Set();
+        this.changed();
+      }, GRACE_MS);
+      return true;
+    }
+    clearTimeout(this.#graceTimer);
+    this.#graceTimer = undefined;
+    this.#refused = now.refused;
+    return false;
   }
 
   #pending(): Labels | undefined {
@@ -48,7 +76,7 @@ export class AcceptedConfig {
     const { store } = this.#context;
     const stored = store.configMap(ACCEPTED_CONFIG_MAP);
     const wanted = writeAccepted(store.accepted);
-    this.#unsaved = isDeepStrictEqual(wanted, stored) ? undefined : wanted;
+    this.#unsaved = this.#inGrace(stored) || isDeepStrictEqual(wanted, stored) ? undefined : wanted;
     if (this.#unsaved) {
       this.#waitTimer ??= setTimeout(() => {
         this.#waitedEnough = true;

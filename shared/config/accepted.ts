@@ -17,7 +17,7 @@ export interface Revision {
 export interface AcceptedSpec extends Revision {
   readonly kind: ConfigKind;
   readonly name: string;
-  /** An object that is deleted and made again starts with a clean slate. */
+  /** An object that is deleted and made again has nothing to fall back on. */
   readonly uid: string;
   /** The BFD profile or community aliases that it refers to, by name, so that it outlives their deletion. */
   readonly borrowed: Readonly<Record<string, unknown>>;

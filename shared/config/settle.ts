@@ -53,9 +53,10 @@ function contenderOf<Spec, Value>(
   };
   const revision = revisionOf(object);
   const { findings, reading: live } = attempt(revision);
-  if (before === undefined) return { object, findings, live, last: undefined };
   // A password is no part of a revision, so an edit of it alone can be refused with `unedited` true.
-  const unedited = isDeepStrictEqual({ ...before, ...revision }, before);
+  const unedited = stored !== undefined && isDeepStrictEqual({ ...stored, ...revision }, stored);
+  // One that is made again as it was, before its entry has gone, keeps its place in a clash.
+  if (before === undefined) return { object, findings, live, last: unedited ? live : undefined };
   return { object, findings, live, last: unedited && live ? live : attempt(before).reading };
 }
 

@@ -126,6 +126,50 @@ describe('an address stays', () => {
   });
 });
 
+describe('a refused pool whose rival is deleted', () => {
+  const lan = pool('lan', '10.1.1.0/24', { serviceAllocation: { namespaces: ['default'] } });
+  const refused = (spec) => pool('refused', '10.1.1.128/25', spec);
+  const waiter = [
+    holder('waiter', { addresses: [] }),
+    edit('waiter', { annotations: { 'metallb.io/address-pool': 'refused' } }),
+  ];
+
+  async function deleteLan(spec, ...services) {
+    const leader = await lead(lan, ...services);
+    leader.api.apply(refused(spec));
+    await pass(5000);
+    leader.api.delete(lan);
+    await pass(2500);
+    return leader;
+  }
+
+  test('gives way again when that is made anew, and costs no Service its address', async () => {
+    const reserved = { serviceAllocation: { namespaces: ['other'] } };
+    const { api, addresses } = await deleteLan(reserved, holder('web', { addresses: ['10.1.1.200'] }));
+    api.apply({
+      ...lan,
+      metadata: { ...lan.metadata, uid: 'new', creationTimestamp: '2026-01-01T00:00:00Z' },
+    });
+    await pass(20_000);
+    expect(addresses()).toEqual(['10.1.1.200']);
+  });
+
+  test('gives no address if it is the next to go, and holds up no other pool afterwards', async () => {
+    const { api, addresses } = await deleteLan({}, waiter);
+    expect(addresses()).toEqual(['']);
+    api.delete(refused({}));
+    api.apply(pool('spare', '10.2.0.0/24'), holder('new', { addresses: [] }));
+    await pass(100);
+    expect(addresses()).toEqual(['', '10.2.0.0']);
+  });
+
+  test('serves once the grace is over', async () => {
+    const { addresses } = await deleteLan({}, waiter);
+    await pass(1000);
+    expect(addresses()).toEqual(['10.1.1.128']);
+  });
+});
+
 describe('the status objects of a dead speaker', () => {
   const [web, kept] = [holder('web'), holder('kept', { addresses: ['10.1.1.1'] })];
   const statuses = (name, service) =>
