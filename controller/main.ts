@@ -87,7 +87,7 @@ async function run(flags: DaemonFlags & OwnFlags, daemon: Daemon): Promise<void>
     failed: failureReporter(daemon),
   };
 
-  registerMetrics(daemon.metrics, () => (mayWrite() ? term?.allocator : undefined));
+  registerMetrics(daemon.metrics, () => (mayWrite() ? term?.allocator : undefined), store);
   daemon.onShutdown(async () => {
     stopping.abort();
     term?.stop();

@@ -4,6 +4,7 @@ import type { Pool } from '../shared/config/model.ts';
 import { FAMILIES, type Family } from '../shared/net/ip.ts';
 import type { Metrics, Sample } from '../shared/observe/metrics.ts';
 import type { Allocator } from '../shared/plan/allocation/allocator.ts';
+import type { Cluster } from '../shared/plan/cluster.ts';
 import { conditionOf } from './reconcile/status.ts';
 import { capacityOf } from './upkeep/pool-status.ts';
 
@@ -101,10 +102,26 @@ function registerServiceMetrics(metrics: Metrics, leading: Leading): void {
   );
 }
 
-export function registerMetrics(metrics: Metrics, leading: Leading): void {
+/** The label is not `node`, which scrape jobs often set to the controller's own. */
+function registerSpeakerMetrics(metrics: Metrics, leading: Leading, { nodes, speakers }: Cluster): void {
+  metrics.gauge(
+    {
+      name: 'hailer_speaker_up',
+      help: "1 while a node's speaker renews its Lease.",
+      labelNames: ['speaker'],
+    },
+    () =>
+      (leading() ? [...speakers.values()] : [])
+        .filter(({ node }) => nodes.has(node))
+        .map(({ node, alive }): Sample<'speaker'> => [{ speaker: node }, Number(alive)]),
+  );
+}
+
+export function registerMetrics(metrics: Metrics, leading: Leading, cluster: Cluster): void {
   metrics.gauge({ name: 'hailer_controller_leader', help: '1 on the replica that leads.' }, () => [
     [{}, Number(leading() !== undefined)],
   ]);
   registerPoolMetrics(metrics, leading);
   registerServiceMetrics(metrics, leading);
+  registerSpeakerMetrics(metrics, leading, cluster);
 }

@@ -16,20 +16,23 @@ configNotLoaded:
   summary: A daemon has no configuration
   description: "{{ $labels.instance }} has not loaded its configuration. Check that it reaches the API server."
 
+# Each family is judged alone: in a pool with both, IPv6's size would hide that IPv4 has run out.
 addressPoolExhausted:
   alert: MetalLBAddressPoolExhausted
   expr: >-
-    max without (instance, pod) (metallb_allocator_addresses_in_use_total{pool!~`EXCLUDED`}
-    >= metallb_allocator_addresses_total)
+    max without (instance, pod) (
+    metallb_allocator_ipv4_addresses_in_use_total{pool!~`EXCLUDED`} >= (metallb_allocator_ipv4_addresses_total > 0) or
+    metallb_allocator_ipv6_addresses_in_use_total{pool!~`EXCLUDED`} >= (metallb_allocator_ipv6_addresses_total > 0))
   for: 1m
   summary: An address pool is full
-  description: "Pool {{ $labels.pool }} has no free address. Add addresses to it, or let Services share one."
+  description: "Pool {{ $labels.pool }} has no free address in one of its families. Add addresses to it, or let Services share one."
 
 addressPoolUsage:
   alert: MetalLBAddressPoolUsagePERCENTPercent
   expr: >-
-    max without (instance, pod) (100 * metallb_allocator_addresses_in_use_total{pool!~`EXCLUDED`}
-    / metallb_allocator_addresses_total) > PERCENT
+    max without (instance, pod) (
+    100 * metallb_allocator_ipv4_addresses_in_use_total{pool!~`EXCLUDED`} / metallb_allocator_ipv4_addresses_total > PERCENT or
+    100 * metallb_allocator_ipv6_addresses_in_use_total{pool!~`EXCLUDED`} / metallb_allocator_ipv6_addresses_total > PERCENT)
   summary: An address pool is over PERCENT% full
   description: 'Pool {{ $labels.pool }} is {{ $value | printf "%.0f" }}% full.'
 
@@ -53,12 +56,21 @@ bfdSessionDown:
   summary: A BFD session is down
   description: "{{ $labels.instance }} has no BFD session with {{ $labels.peer }}, so only BGP's hold timer detects a failure."
 
+# A scrape job may add any label that tells replicas apart, such as their node.
 noLeader:
   alert: HailerNoLeader
-  expr: max without (instance, pod) (hailer_controller_leader) == 0 or absent(hailer_controller_leader)
+  expr: max by (cluster, namespace) (hailer_controller_leader) == 0 or absent(hailer_controller_leader)
   for: 2m
   summary: No controller leads
   description: New Services get no address. Those that have one keep working.
+
+# A dead speaker's own series vanish, so none of the alerts on them can fire.
+speakerDown:
+  alert: HailerSpeakerDown
+  expr: max without (instance, pod) (hailer_speaker_up) == 0
+  for: 5m
+  summary: A node's speaker has stopped
+  description: "The speaker on {{ $labels.speaker }} does not renew its Lease, so the node sends no routes and takes no address."
 
 serviceWaiting:
   alert: HailerServiceWaiting

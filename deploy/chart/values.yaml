@@ -194,6 +194,7 @@ prometheus:
     bfdSessionDown: *warning
     bgpSessionFlapping: *warning
     noLeader: *critical
+    speakerDown: *warning
     serviceWaiting: *warning
     serviceUnannounced: *critical
     addressConflict: *critical

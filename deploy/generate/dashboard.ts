@@ -11,6 +11,8 @@ const SESSION = '{{instance}} to {{peer}}';
 
 const rate = (metric: string): string => `rate(${metric}[$__rate_interval])`;
 const increase = (metric: string): string => `increase(${metric}[$__rate_interval])`;
+const use = (family: 4 | 6): string =>
+  `metallb_allocator_ipv${family}_addresses_in_use_total / (metallb_allocator_ipv${family}_addresses_total > 0)`;
 
 const SUMMARY = [
   figure('Leading controllers', 'sum(hailer_controller_leader) or vector(0)', 'one'),
@@ -23,7 +25,11 @@ const SUMMARY = [
 
 const ROWS = {
   Addresses: [
-    fullness('Pool use', `max by (pool) (${IN_USE} / metallb_allocator_addresses_total)`, '{{pool}}'),
+    fullness(
+      'Pool use, in the fuller family',
+      `max by (pool) (${use(4)} > ${use(6)} or ${use(6)} or ${use(4)})`,
+      '{{pool}}',
+    ),
     graph('Addresses in use', `max by (pool) (${IN_USE})`, '{{pool}}'),
     list('Waiting for an address', 'max by (service, reason) (hailer_service_waiting)', 'None'),
     list('Announced by no node', 'max by (service, reason) (hailer_service_unannounced)', 'None'),

@@ -18,9 +18,9 @@ groups:
           severity: warning
       - alert: MetalLBAddressPoolExhausted
         annotations:
-          description: Pool {{ $labels.pool }} has no free address. Add addresses to it, or let Services share one.
+          description: Pool {{ $labels.pool }} has no free address in one of its families. Add addresses to it, or let Services share one.
           summary: An address pool is full
-        expr: max without (instance, pod) (metallb_allocator_addresses_in_use_total{pool!~``} >= metallb_allocator_addresses_total)
+        expr: max without (instance, pod) ( metallb_allocator_ipv4_addresses_in_use_total{pool!~``} >= (metallb_allocator_ipv4_addresses_total > 0) or metallb_allocator_ipv6_addresses_in_use_total{pool!~``} >= (metallb_allocator_ipv6_addresses_total > 0))
         for: 1m
         labels:
           severity: critical
@@ -28,21 +28,21 @@ groups:
         annotations:
           description: Pool {{ $labels.pool }} is {{ $value | printf "%.0f" }}% full.
           summary: An address pool is over 75% full
-        expr: max without (instance, pod) (100 * metallb_allocator_addresses_in_use_total{pool!~``} / metallb_allocator_addresses_total) > 75
+        expr: max without (instance, pod) ( 100 * metallb_allocator_ipv4_addresses_in_use_total{pool!~``} / metallb_allocator_ipv4_addresses_total > 75 or 100 * metallb_allocator_ipv6_addresses_in_use_total{pool!~``} / metallb_allocator_ipv6_addresses_total > 75)
         labels:
           severity: warning
       - alert: MetalLBAddressPoolUsage85Percent
         annotations:
           description: Pool {{ $labels.pool }} is {{ $value | printf "%.0f" }}% full.
           summary: An address pool is over 85% full
-        expr: max without (instance, pod) (100 * metallb_allocator_addresses_in_use_total{pool!~``} / metallb_allocator_addresses_total) > 85
+        expr: max without (instance, pod) ( 100 * metallb_allocator_ipv4_addresses_in_use_total{pool!~``} / metallb_allocator_ipv4_addresses_total > 85 or 100 * metallb_allocator_ipv6_addresses_in_use_total{pool!~``} / metallb_allocator_ipv6_addresses_total > 85)
         labels:
           severity: warning
       - alert: MetalLBAddressPoolUsage95Percent
         annotations:
           description: Pool {{ $labels.pool }} is {{ $value | printf "%.0f" }}% full.
           summary: An address pool is over 95% full
-        expr: max without (instance, pod) (100 * metallb_allocator_addresses_in_use_total{pool!~``} / metallb_allocator_addresses_total) > 95
+        expr: max without (instance, pod) ( 100 * metallb_allocator_ipv4_addresses_in_use_total{pool!~``} / metallb_allocator_ipv4_addresses_total > 95 or 100 * metallb_allocator_ipv6_addresses_in_use_total{pool!~``} / metallb_allocator_ipv6_addresses_total > 95)
         labels:
           severity: critical
       - alert: HailerBFDSessionDown
@@ -80,7 +80,7 @@ groups:
         annotations:
           description: New Services get no address. Those that have one keep working.
           summary: No controller leads
-        expr: max without (instance, pod) (hailer_controller_leader) == 0 or absent(hailer_controller_leader)
+        expr: max by (cluster, namespace) (hailer_controller_leader) == 0 or absent(hailer_controller_leader)
         for: 2m
         labels:
           severity: critical
@@ -105,6 +105,14 @@ groups:
           description: "{{ $labels.service }}: {{ $labels.reason }}. Run `kubectl hailer explain {{ $labels.service }}`."
           summary: A Service waits for an address
         expr: max without (instance, pod) (hailer_service_waiting) > 0
+        for: 5m
+        labels:
+          severity: warning
+      - alert: HailerSpeakerDown
+        annotations:
+          description: The speaker on {{ $labels.speaker }} does not renew its Lease, so the node sends no routes and takes no address.
+          summary: A node's speaker has stopped
+        expr: max without (instance, pod) (hailer_speaker_up) == 0
         for: 5m
         labels:
           severity: warning

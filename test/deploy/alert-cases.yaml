@@ -5,14 +5,14 @@ tests:
     interval: 1m
     input_series:
       - &leader { series: hailer_controller_leader, values: 1x20 }
-      - { series: 'metallb_allocator_addresses_total{pool="full", instance="a"}', values: 4x20 }
-      - { series: 'metallb_allocator_addresses_in_use_total{pool="full", instance="a"}', values: 4x20 }
-      - { series: 'metallb_allocator_addresses_total{pool="full", instance="b"}', values: 4x20 }
-      - { series: 'metallb_allocator_addresses_in_use_total{pool="full", instance="b"}', values: 4x20 }
-      - { series: 'metallb_allocator_addresses_total{pool="busy", instance="a"}', values: 100x20 }
-      - { series: 'metallb_allocator_addresses_in_use_total{pool="busy", instance="a"}', values: 76x20 }
-      - { series: 'metallb_allocator_addresses_total{pool="fine", instance="a"}', values: 100x20 }
-      - { series: 'metallb_allocator_addresses_in_use_total{pool="fine", instance="a"}', values: 75x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="full", instance="a"}', values: 4x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="full", instance="a"}', values: 4x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="full", instance="b"}', values: 4x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="full", instance="b"}', values: 4x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="busy", instance="a"}', values: 100x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="busy", instance="a"}', values: 76x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="fine", instance="a"}', values: 100x20 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="fine", instance="a"}', values: 75x20 }
     promql_expr_test:
       - eval_time: 5m
         expr: &firing 'count without (alertstate, severity) (ALERTS{alertstate="firing"})'
@@ -22,6 +22,40 @@ tests:
           - { labels: '{alertname="MetalLBAddressPoolUsage75Percent", pool="full"}', value: 1 }
           - { labels: '{alertname="MetalLBAddressPoolUsage85Percent", pool="full"}', value: 1 }
           - { labels: '{alertname="MetalLBAddressPoolUsage95Percent", pool="full"}', value: 1 }
+
+  - name: either family of a pool alerts, however much is left of the other
+    interval: 1m
+    input_series:
+      - *leader
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="both"}', values: 4x5 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="both"}', values: 4x5 }
+      - { series: 'metallb_allocator_ipv6_addresses_total{pool="both"}', values: 65536x5 }
+      - { series: 'metallb_allocator_ipv6_addresses_in_use_total{pool="both"}', values: 4x5 }
+      - { series: 'metallb_allocator_ipv4_addresses_total{pool="six"}', values: 0x5 }
+      - { series: 'metallb_allocator_ipv4_addresses_in_use_total{pool="six"}', values: 0x5 }
+      - { series: 'metallb_allocator_ipv6_addresses_total{pool="six"}', values: 10x5 }
+      - { series: 'metallb_allocator_ipv6_addresses_in_use_total{pool="six"}', values: 8x5 }
+    promql_expr_test:
+      - eval_time: 5m
+        expr: *firing
+        exp_samples:
+          - { labels: '{alertname="MetalLBAddressPoolExhausted", pool="both"}', value: 1 }
+          - { labels: '{alertname="MetalLBAddressPoolUsage75Percent", pool="both"}', value: 1 }
+          - { labels: '{alertname="MetalLBAddressPoolUsage85Percent", pool="both"}', value: 1 }
+          - { labels: '{alertname="MetalLBAddressPoolUsage95Percent", pool="both"}', value: 1 }
+          - { labels: '{alertname="MetalLBAddressPoolUsage75Percent", pool="six"}', value: 1 }
+
+  - name: a speaker alerts when it stays away, but not for a reboot
+    interval: 1m
+    input_series:
+      - *leader
+      - { series: 'hailer_speaker_up{speaker="dead"}', values: 0x6 }
+      - { series: 'hailer_speaker_up{speaker="rebooted"}', values: 1 1 1 0 0 0 0 }
+    promql_expr_test:
+      - eval_time: 6m
+        expr: *firing
+        exp_samples:
+          - { labels: '{alertname="HailerSpeakerDown", speaker="dead"}', value: 1 }
 
   - name: configuration faults alert when they last
     interval: 1m
@@ -60,8 +94,8 @@ tests:
   - name: a change of leader is fine; having none, or no controller at all, is not
     interval: 1m
     input_series:
-      - { series: 'hailer_controller_leader{instance="a"}', values: 1 1 0 0 0 0 0 0 0 stale }
-      - { series: 'hailer_controller_leader{instance="b"}', values: 0 0 0 1 1 0 0 0 0 stale }
+      - { series: 'hailer_controller_leader{instance="a", node="one"}', values: 1 1 0 0 0 0 0 0 0 stale }
+      - { series: 'hailer_controller_leader{instance="b", node="two"}', values: 0 0 0 1 1 0 0 0 0 stale }
     promql_expr_test:
       - eval_time: 4m
         expr: *firing

@@ -28,7 +28,7 @@ const PANELS: KubeObject[] = JSON.parse(read('deploy/chart/dashboard.json')).pan
 const OURS = '__name__=~"(hailer|metallb)_.*"';
 
 // The tests share one story: a healthy cluster, then one with every fault, then an empty one.
-const lab = useLab({ nodes: 2, kubeProxy: false });
+const lab = useLab({ nodes: 2, kubeProxy: false, speakerFlags: ['--lease-duration=8s'] });
 const [a, b] = lab.nodes;
 const router = new Frr(lab.router);
 const prometheus = new Prometheus(lab.controlPlane.host);
@@ -135,6 +135,7 @@ test('the manual lists exactly the metrics that the daemons have', async () => {
 test('series vanish with their objects', async () => {
   await lab.reset();
   await b.speaker.stop();
+  await expectAlerts('SpeakerDown');
   await lab.api.delete('Node', b.name);
   // The controller would do this once the Lease has expired.
   await lab.api.delete('Lease', `hailer-speaker-${b.name}`);
@@ -143,6 +144,7 @@ test('series vanish with their objects', async () => {
     expect(await prometheus.query('hailer_build_info')).toHaveLength(2);
     for (const label of ['service', 'ip', 'pool', 'peer'])
       expect(await prometheus.query(`{${OURS}, ${label}!=""}`)).toEqual([]);
+    expect(await prometheus.query('hailer_speaker_up')).toHaveLength(1);
   });
 });
 
