@@ -9,6 +9,8 @@ import { firmAfter, isFirm, prevails, UNKNOWN_WEIGHT } from './weight.ts';
 
 /** Two announcements this close together crossed on the wire, and neither is the later one. */
 const CROSSING_MS = 1000;
+/** Ample time for a successor to notice that this node is back, also if its kernel has to repeat a question. */
+const RETURN_MS = 3000;
 
 export class Claims {
   readonly #parts: HoldingsParts;
@@ -112,7 +114,7 @@ export class Claims {
       const wasThereAllAlong = !isFirm(weight) && entry.formerNode === from.node;
       // Just back from a cut, this node leaves the first word to whoever took over: see onReturn.
       const { verdict, verdictMs } = from.detector;
-      const isJustBack = verdict === 'unreachable' || this.#parts.station.nowMs - verdictMs < CROSSING_MS;
+      const isJustBack = verdict === 'unreachable' || this.#parts.station.nowMs - verdictMs < RETURN_MS;
       if (wasThereAllAlong) this.#holdings.cede(entry, from, firmAfter(weight));
       else if (!isJustBack) this.#holdings.defend(entry);
     }

@@ -197,8 +197,10 @@ export class Watch {
 
   /** Each node's round starts after its own name, so that nodes that start together do not go in step. */
   #listOwners(): void {
+    // No beat will tell of the return of one that sends no messages, and it still answers for what it held.
     const owners = [...this.#directory.neighbors].filter(
-      ({ entries, via }) => entries.size > 0 && isInUse(via),
+      ({ entries, via, detector, speaks }) =>
+        (entries.size > 0 || (detector.gone && !speaks)) && isInUse(via),
     );
     if (this.#owners.length === 0)
       this.#ownerIndex = owners.filter(({ node }) => node < this.#station.node).length;

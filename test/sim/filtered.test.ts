@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import type { Ip } from '../../shared/net/ip.ts';
 import { World } from './world/world.ts';
 
-function cluster(prepare: (world: World) => unknown = () => {}, seed = 1) {
-  const world = new World({ seed });
+function cluster(prepare: (world: World) => unknown = () => {}, seed = 1, nodes = 3) {
+  const world = new World({ seed, nodes });
   const addresses = world.addServices(12);
   prepare(world);
   world.start();
@@ -57,16 +57,23 @@ test.each([0, -1])(
   },
 );
 
-test('without messages, an owner whose kernel asks for the address as it returns takes nothing back', () => {
-  const { world, addresses } = cluster(dropMessages);
-  const [address] = addresses;
-  const owner = world.owner(address);
-  const heal = world.lan.cut(owner);
-  world.run(6000);
-  const successor = world.client.nextHop(address);
-  heal();
-  owner.send(undefined, { kind: 'ask', address });
-  world.run(5000);
-  expect(successor).not.toBe(owner);
-  expect(world.owner(address).name).toBe(successor.name);
-});
+// The successor must notice the return at once, although the old owner holds nothing in its eyes.
+test.each([3, 20].flatMap((nodes) => [6000, 7500].map((cutMs) => [nodes, cutMs])))(
+  'without messages, an owner whose kernel keeps asking for the address takes nothing back (%i nodes, cut for %i ms)',
+  (nodes, cutMs) => {
+    const { world, addresses } = cluster(dropMessages, 1, nodes);
+    const [address] = addresses;
+    const owner = world.owner(address);
+    const heal = world.lan.cut(owner);
+    world.run(cutMs);
+    const successor = world.client.nextHop(address);
+    heal();
+    for (let ms = 0; ms < 5000; ms += 100) {
+      owner.send(undefined, { kind: 'ask', address });
+      world.run(100);
+      if (ms === 300) expect(world.owner(address).name).toBe(successor.name);
+    }
+    expect(successor).not.toBe(owner);
+    expect(world.owner(address).name).toBe(successor.name);
+  },
+);
