@@ -1,6 +1,15 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { cacheFolder, repoRoot, toolPath } from '../setup/paths.mjs';
@@ -151,4 +160,6 @@ async function addNode(root: string): Promise<void> {
   for (const [, name, path = ''] of (await run('ldd', [node])).matchAll(/(\S+) => (\S+)/g))
     if (prefix !== '/usr' && path.startsWith(prefix)) cpSync(realpathSync(path), `${local}/lib/${name}`);
   await run('ldconfig', ['-r', root]);
+  // A Node from conda looks for OpenSSL's settings under its old prefix. They may be missing, but not forbidden.
+  chmodSync(join(root, 'root'), 0o755);
 }
