@@ -142,7 +142,8 @@ test('missing CRDs are one line, and it starts once they are applied', async () 
   await lab.controller.waitForLog(/CRDs are not installed/);
   await lab.kubectl(['apply', '-f', `${import.meta.dirname}/../../../deploy/crds`]);
   await until('it is ready', () => lab.controller.ready());
-  expect(problems(lab.controller)).toHaveLength(1);
+  // The API server answers 429 while it fills its cache of a new kind.
+  expect(problems(lab.controller).filter((line) => !/asks clients to wait/.test(line))).toHaveLength(1);
 });
 
 // Last, because the lab's own token for speakers does not survive it.
