@@ -1,6 +1,7 @@
 import { REPORT_ANNOTATION, SPEAKER_LEASE_LABEL, SPEAKER_LEASE_PREFIX } from '../../shared/api/names.ts';
 import type { OwnerReference } from '../../shared/api/objects.ts';
 import type { SpeakerReport } from '../../shared/api/report.ts';
+import { encodeReport } from '../../shared/api/report-size.ts';
 import { LEASES } from '../../shared/api/resources.ts';
 import { microTime, type RawLease, viewSpeakerLease } from '../../shared/api/speaker-lease.ts';
 import type { ApiError, Target } from '../../shared/kube/client.ts';
@@ -81,7 +82,7 @@ export class OwnLease {
       metadata: {
         name: this.#target.name,
         labels: { [SPEAKER_LEASE_LABEL]: 'true' },
-        annotations: { [REPORT_ANNOTATION]: JSON.stringify(this.#content.report()) },
+        annotations: { [REPORT_ANNOTATION]: encodeReport(this.#content.report()) },
         ownerReferences: owner && [owner],
       },
       spec: {
