@@ -87,7 +87,7 @@ class Driver implements PortHost {
     this.#flush();
     if (this.#paceMs === HURRY_MS) return;
     const { paceMs } = this.machine;
-    if (paceMs < this.#paceMs) this.#schedule(paceMs);
+    if (paceMs !== this.#paceMs) this.#schedule(paceMs);
   }
 
   #tick(): void {

@@ -133,7 +133,7 @@ function solicit(link: Link, to: Mac | undefined, address: Ip): Buffer | undefin
 
 /** Reads what the control filter passes: messages, and replies to our echoes. */
 export class ControlDecoder {
-  /** A peer sends the same reply forty times a second, so it is decoded once. By the end of its MAC. */
+  /** A peer sends the same reply twenty times a second, so it is decoded once. By the end of its MAC. */
   readonly #replies = new Map<number, { readonly origin: number; readonly incoming: Incoming }>();
 
   decode(frame: Buffer): Result<Incoming, string> {

@@ -1,5 +1,5 @@
 // Is a neighbor's kernel alive? Judged by counting unanswered probes, never by the time since an answer.
-import { HURRY_MS, NEVER, PROBE_MS } from './station.ts';
+import { ANSWER_MS, HURRY_MS, NEVER } from './station.ts';
 
 /** A `hail` is answered by the speaker, the others by the kernel. */
 export type ProbeKind = 'echo4' | 'echo6' | 'arp' | 'ns' | 'hail';
@@ -53,7 +53,7 @@ export class Detector {
   /** How long the last round is given. */
   get roundMs(): number {
     if (!this.echoes) return SLOW_ROUND_MS;
-    return this.misses === 0 ? PROBE_MS : HURRY_MS;
+    return this.misses === 0 ? ANSWER_MS : HURRY_MS;
   }
 
   trusts(kind: ProbeKind): boolean {
@@ -134,7 +134,7 @@ export class Detector {
   #roundsNeeded(timeoutMs: number, nowMs: number): number {
     if (!this.echoes) return Math.max(SLOW_ROUNDS, Math.ceil(timeoutMs / SLOW_ROUND_MS));
     const widened = Math.min(WIDEST_MS / HURRY_MS, Math.floor(WIDENING * this.#recentWorstRun(nowMs)));
-    return Math.max(widened, 1 + Math.ceil((timeoutMs - PROBE_MS) / HURRY_MS));
+    return Math.max(widened, 1 + Math.ceil((timeoutMs - ANSWER_MS) / HURRY_MS));
   }
 
   #recentWorstRun(nowMs: number): number {

@@ -20,7 +20,7 @@ import { Notices } from './notices.ts';
 import type { Outgoing, Packet } from './packets.ts';
 import { Presence } from './presence.ts';
 import { Reception, type ReceptionParts } from './reception.ts';
-import { HURRY_MS, NEVER, type Settings, Station } from './station.ts';
+import { HURRY_MS, NEVER, PROBE_MS, type Settings, Station } from './station.ts';
 import { Steward } from './steward.ts';
 import { Watch } from './watch.ts';
 
@@ -80,7 +80,11 @@ export class OwnershipMachine {
       ...base,
       holdings,
       claims: new Claims(base, holdings),
-      presence: new Presence(station, directory, (neighbor) => this.#onSpeaker(neighbor)),
+      presence: new Presence(station, directory, {
+        // What its silence means depends on its kernel, which is seldom probed if it holds nothing.
+        onOverdue: (neighbor) => watch.examine(neighbor),
+        onChange: (neighbor) => this.#onSpeaker(neighbor),
+      }),
       notices: new Notices(station, directory),
     };
     this.#view = {
@@ -155,7 +159,8 @@ export class OwnershipMachine {
   tick(nowMs: number): void {
     const { station, watch, presence, holdings } = this.#parts;
     const wholeMs = Math.floor(nowMs);
-    station.nowMs += Math.min(wholeMs - (this.#tickedMs ?? wholeMs), this.#plannedMs + MAX_LATENESS_MS);
+    const plannedMs = Math.max(this.#plannedMs, PROBE_MS);
+    station.nowMs += Math.min(wholeMs - (this.#tickedMs ?? wholeMs), plannedMs + MAX_LATENESS_MS);
     this.#tickedMs = wholeMs;
     if (!this.#begun) return;
     watch.tick();
@@ -170,7 +175,7 @@ export class OwnershipMachine {
     this.#plannedMs = this.paceMs;
   }
 
-  /** How long after the last tick the next is wanted. Any input may shorten it. */
+  /** How long after the last tick the next is wanted. Any input may change it. */
   get paceMs(): number {
     if (!this.#begun) return SWEEP_MS;
     if (this.#isStirred) this.#lookAhead();

@@ -20,15 +20,20 @@ export function beatIntervalMs(segment: Segment): number {
   return Math.max(MIN_BEAT_MS, (segment.neighbors.size + 1) * BEAT_MS_PER_NODE);
 }
 
+export interface PresenceListener {
+  onOverdue(neighbor: Neighbor): void;
+  onChange(neighbor: Neighbor): void;
+}
+
 export class Presence {
   readonly #station: Station;
   readonly #directory: Directory;
-  readonly #onChange: (neighbor: Neighbor) => void;
+  readonly #listener: PresenceListener;
 
-  constructor(station: Station, directory: Directory, onChange: (neighbor: Neighbor) => void) {
+  constructor(station: Station, directory: Directory, listener: PresenceListener) {
     this.#station = station;
     this.#directory = directory;
-    this.#onChange = onChange;
+    this.#listener = listener;
   }
 
   heard(neighbor: Neighbor, state: SpeakerState): void {
@@ -72,7 +77,7 @@ export class Presence {
     }
     this.#station.say(via.name, neighbor.link.mac, { kind: 'hail' });
     neighbor.calledMs = nowMs;
-    neighbor.unansweredCalls++;
+    if (neighbor.unansweredCalls++ === 0 && neighbor.speaks) this.#listener.onOverdue(neighbor);
     return true;
   }
 
@@ -83,7 +88,7 @@ export class Presence {
     if (before === 'live' || before === 'unknown' || state === 'live')
       neighbor.speakerSinceMs = this.#station.nowMs;
     this.#cover(neighbor, before === 'live');
-    this.#onChange(neighbor);
+    this.#listener.onChange(neighbor);
   }
 
   /** The next live speaker by name stands in, until the owner's own is ready again. */

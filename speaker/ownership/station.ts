@@ -25,8 +25,11 @@ export interface Settings {
   readonly standIn: boolean;
 }
 
-/** The pace of probes at rest, and of all work that is in a hurry. */
-export const PROBE_MS = 25;
+/** The pace of probes at rest. Half of it adds to the average outage, and a speaker's CPU at rest goes by it. */
+export const PROBE_MS = 50;
+/** How long such a probe is given before it counts as missed. */
+export const ANSWER_MS = 20;
+/** The pace of all work that is in a hurry. */
 export const HURRY_MS = 10;
 export const NEVER = Number.NEGATIVE_INFINITY;
 

@@ -6,9 +6,9 @@ import type { Neighbor } from './neighbor.ts';
 import { Prober } from './prober.ts';
 import { liesBetween, Rota } from './rota.ts';
 import { isInUse, type Segment } from './segment.ts';
-import { HURRY_MS, NEVER, PROBE_MS, type Station } from './station.ts';
+import { ANSWER_MS, HURRY_MS, NEVER, PROBE_MS, type Station } from './station.ts';
 
-const OWNERS_PER_TURN = 3;
+const OWNERS_PER_TURN = 4;
 const SUSPECTS_PER_TICK = 8;
 const WITNESSES = 3;
 const ALARM_EVERY_MISSES = 3;
@@ -54,7 +54,9 @@ export class Watch {
     for (const { detector } of this.#pending.keys()) {
       if (detector.echoes && (detector.misses > 0 || !detector.awaiting)) return HURRY_MS;
     }
-    return this.#owners.length > 0 || this.#pending.size > 0 ? PROBE_MS : Number.POSITIVE_INFINITY;
+    const turnMs = this.#owners.length > 0 ? this.#ownerTurnMs + PROBE_MS : Number.POSITIVE_INFINITY;
+    const untilTurnMs = Math.max(HURRY_MS, turnMs - this.#station.nowMs);
+    return this.#pending.size > 0 ? Math.min(ANSWER_MS, untilTurnMs) : untilTurnMs;
   }
 
   get awaitsAnswers(): boolean {
@@ -129,7 +131,7 @@ export class Watch {
     let called = 0;
     for (const neighbor of segment.neighbors) {
       if (neighbor.detector.verdict !== 'alive' || neighbor.detector.misses > 0) continue;
-      this.#probeIfDue(neighbor, PROBE_MS);
+      this.#probeIfDue(neighbor, ANSWER_MS);
       if (++called === WITNESSES) return;
     }
   }

@@ -308,8 +308,8 @@ describe('difficult links', () => {
     expect(world.longestOutage(address, 3000)).toBeLessThan(1200);
   });
 
-  test('an owner that can send but not receive loses its address', () => {
-    const { world, address, a, b } = cluster();
+  test.each([1, 2, 3, 8])('an owner that can send but not receive loses its address (seed %i)', (seed) => {
+    const { world, address, a, b } = cluster({ seed });
     world.lan.drop((_, to) => to === a);
     world.run(200);
     expect(world.longestOutage(address, 120_000)).toBe(0);

@@ -231,7 +231,7 @@ test("a partition heals: one owner, and both sides' caches point at it", async (
 test('a fault between the owner and one standby alone moves nothing', async () => {
   const moves = await countMoves(lab.nodes);
   await lab.lan.partition([a], [b]);
-  await waitForProbes(c, a, 100);
+  await waitForProbes(c, a, 50);
   await traffic.expectUnharmed();
   expect(await moves()).toBe(0);
 });
@@ -240,7 +240,7 @@ test('5% loss each way moves nothing, and a real failure during it is still seen
   const moves = await countMoves(lab.nodes);
   const lost = await b.speaker.metric('hailer_l2_probes_lost_total', { peer: a.name });
   await lab.lan.lose(5);
-  await waitForProbes(b, a, 200);
+  await waitForProbes(b, a, 120);
   expect(await moves()).toBe(0);
   expect(await b.speaker.metric('hailer_l2_probes_lost_total', { peer: a.name })).toBeGreaterThan(lost);
   await a.cut('link');
@@ -291,7 +291,7 @@ test('a host firewall begins to drop echo: no move, a notice, and failover still
 test('the API server is down: no loss, and the owner still fails over', async () => {
   await lab.controlPlane.stopApiServer();
   try {
-    await waitForProbes(b, a, 100);
+    await waitForProbes(b, a, 50);
     await traffic.expectUnharmed();
     await a.cut('link');
     await expectServedBy(b, [b, c]);

@@ -176,7 +176,7 @@ test('the owner dies and returns, and a node that ranks first joins: exactly one
   await waitForOwner(lab, addresses, b, [b, c]);
   await a.restore();
   const newcomer = await lab.addNode();
-  await waitForProbes(newcomer, b, 100);
+  await waitForProbes(newcomer, b, 50);
   await waitForOwner(lab, addresses, b);
   expect(await moves()).toBe(addresses.length);
 });

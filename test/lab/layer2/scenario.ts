@@ -93,7 +93,7 @@ export async function countMoves(nodes: readonly Node[], labels = {}) {
   return async () => (await total()) - before;
 }
 
-/** Lets the protocol run for a counted while: an owner is probed 40 times a second. */
+/** Lets the protocol run for a counted while: an owner is probed 20 times a second. */
 export async function waitForProbes(from: Node, to: Node, count: number) {
   const sent = () => from.speaker.metric('hailer_l2_probes_sent_total', { peer: to.name });
   const goal = (await sent()) + count;

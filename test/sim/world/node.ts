@@ -119,7 +119,7 @@ export class Node extends Host {
     this.#flush();
     if (this.#paceMs === HURRY_MS) return;
     const { paceMs } = machine;
-    if (paceMs < this.#paceMs) this.#schedule(paceMs);
+    if (paceMs !== this.#paceMs) this.#schedule(paceMs);
   }
 
   override deliver(from: Host, packet: Packet, unicast: boolean) {
