@@ -64,6 +64,8 @@ export interface Layer2Engine {
    * MetalLB's included, say: a hint that the address is in service, never proof of who has it.
    */
   begin(recordedOwners: ReadonlyMap<Ip, string>): void;
+  /** While more speakers are awaited, this one claims no vacant address that was not its own. */
+  awaitPeers(awaited: boolean): void;
   /** The free addresses that this node is to check for foreign hosts, in place of the last list. */
   survey(addresses: readonly { readonly address: Ip; readonly link: string }[]): void;
   /** Tells the other speakers that this is a restart, gives up nothing, and closes the sockets. */

@@ -19,6 +19,7 @@ export type Command =
   | { readonly kind: 'peers'; readonly peers: readonly L2Peer[] }
   | { readonly kind: 'update'; readonly changed: readonly L2Address[]; readonly removed: readonly Ip[] }
   | { readonly kind: 'begin'; readonly recordedOwners: ReadonlyMap<Ip, string> }
+  | { readonly kind: 'await-peers'; readonly awaited: boolean }
   | { readonly kind: 'survey'; readonly items: readonly SurveyItem[] }
   | { readonly kind: 'count' }
   | { readonly kind: 'stop' };

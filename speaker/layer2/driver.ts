@@ -9,9 +9,9 @@ import { SystemError } from '../host/system-error.ts';
 import { OwnershipMachine } from '../ownership/machine.ts';
 import { HURRY_MS } from '../ownership/station.ts';
 import type { Command, Report } from './channel.ts';
-import { AddressBlocks, resolutionFilter } from './filters.ts';
 import { logChanges, logPeerNews } from './journal.ts';
 import { Port, type PortHost } from './port.ts';
+import { Sieve } from './sieve.ts';
 import { Tally } from './tally.ts';
 
 /** A farewell that is lost only shortens the grace, but a few more cost nothing. */
@@ -35,8 +35,7 @@ class Driver implements PortHost {
   readonly log: Logger;
   readonly #report: (message: Report) => void;
   readonly #ports = new Map<string, Port>();
-  readonly #addresses = new Set<Ip>();
-  readonly #blocks = new AddressBlocks();
+  readonly #sieve = new Sieve();
   #timer: NodeJS.Timeout | undefined;
   #reopen: NodeJS.Timeout | undefined;
   #tickedMs = 0;
@@ -69,6 +68,9 @@ class Driver implements PortHost {
       case 'begin':
         this.machine.begin(command.recordedOwners);
         break;
+      case 'await-peers':
+        this.machine.awaitPeers(command.awaited);
+        break;
       case 'survey':
         this.machine.survey(command.items);
         break;
@@ -94,7 +96,9 @@ class Driver implements PortHost {
     // A probe counts as missed only once everything that has arrived is read. After a pause, so do claims.
     const wasPaused = performance.now() - this.#tickedMs > 2 * this.#paceMs;
     if (wasPaused || this.machine.awaitsAnswers) this.#drain();
-    this.machine.tick(performance.now());
+    const nowMs = performance.now();
+    this.machine.tick(nowMs);
+    this.#sieve.narrowIfAtRest(nowMs, this.machine);
     this.#flush();
     const findings = this.machine.takeFindings();
     if (findings !== undefined) this.#report({ kind: 'findings', findings });
@@ -120,6 +124,10 @@ class Driver implements PortHost {
   }
 
   #flush(): void {
+    // Before the announcements, which draw questions.
+    if (this.machine.takeDutyChange()) this.#sieve.widen(performance.now());
+    const filter = this.#sieve.takeFilter();
+    if (filter !== undefined) for (const port of this.#ports.values()) port.setFilter(filter);
     for (const { link, to, packet } of this.machine.takeOutgoing()) this.#ports.get(link)?.send(to, packet);
     const changes = this.machine.takeChanges();
     for (const news of this.machine.takePeerNews()) logPeerNews(this.log, news);
@@ -129,24 +137,14 @@ class Driver implements PortHost {
   }
 
   #update(changed: readonly L2Address[], removed: readonly Ip[]): void {
-    let refilter = false;
     const listen = (address: Ip, wanted: boolean): void => {
-      refilter = this.#blocks.count(address, wanted ? 1 : -1) || refilter;
       for (const port of this.#ports.values()) port.listen(address, wanted);
     };
     for (const address of removed) {
-      if (this.#addresses.delete(address)) listen(address, false);
+      if (this.#sieve.delete(address)) listen(address, false);
       this.tally.addresses.delete(address);
     }
-    for (const { address } of changed) {
-      if (this.#addresses.has(address)) continue;
-      this.#addresses.add(address);
-      listen(address, true);
-    }
-    if (refilter) {
-      const filter = resolutionFilter(this.#blocks);
-      for (const port of this.#ports.values()) port.setFilter(filter);
-    }
+    for (const { address } of changed) if (this.#sieve.add(address)) listen(address, true);
     this.machine.update(shareCandidates(changed), removed);
   }
 
@@ -170,9 +168,9 @@ class Driver implements PortHost {
 
   #open(link: HostLink): void {
     try {
-      const port = new Port(link, resolutionFilter(this.#blocks), this);
+      const port = new Port(link, this.#sieve.filter, this);
       this.#ports.set(link.name, port);
-      for (const address of this.#addresses) port.listen(address, true);
+      for (const address of this.#sieve.addresses) port.listen(address, true);
     } catch (error) {
       if (!(error instanceof SystemError)) throw error;
       this.log.warn({ link: link.name }, `Cannot announce on ${link.name}: ${error.message}`);

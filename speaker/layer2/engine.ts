@@ -64,6 +64,7 @@ export async function startLayer2(
       }
     },
     begin: (recordedOwners) => driver.send({ kind: 'begin', recordedOwners }),
+    awaitPeers: (awaited) => driver.send({ kind: 'await-peers', awaited }),
     survey: (items) => driver.send({ kind: 'survey', items }),
     async stop() {
       watch.close();

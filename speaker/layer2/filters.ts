@@ -1,6 +1,6 @@
 // Kernel filters, so that the speaker is woken only for frames that may concern it.
-import { type Family, familyOf, type Ip, ipToBytes } from '../../shared/net/ip.ts';
 import * as bpf from '../host/bpf.ts';
+import { type AddressBlocks, acceptIfAmong, requireRange } from './address-tests.ts';
 import { ARP_AT, ARP_REQUEST } from './arp.ts';
 import { ECHO_AT, ECHO_TYPES } from './echo.ts';
 import {
@@ -16,12 +16,9 @@ import { ETHERTYPE_HAILER, MAGIC } from './messages.ts';
 import { NDP_TYPES } from './ndp.ts';
 
 const { ACCEPT, DROP } = bpf;
-/** For each family. A jump reaches 255 instructions, and a range takes two. */
-const MAX_RANGES = 48;
-const BLOCK_SIZE = 256;
+/** Before Linux 6.9, a socket's old and new filter must fit in 20 KB together. */
+const BITMAP_SIZE = { target: 4096, sender: 1024 };
 const NDP_TARGET_LAST_WORD_AT = IPV6_AT.payload + 20;
-
-type Range = readonly [first: number, last: number];
 
 /** Speakers' messages and answers to our echoes. They have their own socket, which no ARP flood can fill. */
 export const CONTROL_FILTER: bpf.Filter = [
@@ -52,64 +49,49 @@ export const CONTROL_FILTER: bpf.Filter = [
   bpf.jumpUnlessEqual(ECHO_IDENTIFIER, DROP),
 ];
 
-/** The blocks of 256 in which the last 32 bits of our addresses lie. They seldom change. */
-export class AddressBlocks {
-  readonly #counts: Readonly<Record<Family, Map<number, number>>> = { 4: new Map(), 6: new Map() };
-
-  /** Returns whether the filter has to change. */
-  count(address: Ip, change: 1 | -1): boolean {
-    const bytes = ipToBytes(address);
-    const block = Math.floor(bytes.readUInt32BE(bytes.length - 4) / BLOCK_SIZE);
-    const counts = this.#counts[familyOf(address)];
-    const before = counts.get(block) ?? 0;
-    if (before + change > 0) counts.set(block, before + change);
-    else counts.delete(block);
-    return before === 0 || before + change === 0;
-  }
-
-  /** Ascending. Where there would be too many, the narrowest gaps are closed. */
-  ranges(family: Family): Range[] {
-    const blocks = [...this.#counts[family].keys()].sort((a, b) => a - b);
-    const starts = blocks
-      .map((block, index) => ({ index, gap: block - (blocks[index - 1] ?? Number.NEGATIVE_INFINITY) }))
-      .filter(({ gap }) => gap > 1)
-      .sort((a, b) => b.gap - a.gap)
-      .slice(0, MAX_RANGES)
-      .map(({ index }) => index)
-      .sort((a, b) => a - b);
-    return starts.map((start, place) => [
-      (blocks[start] ?? 0) * BLOCK_SIZE,
-      ((blocks[(starts[place + 1] ?? blocks.length) - 1] ?? 0) + 1) * BLOCK_SIZE - 1,
-    ]);
-  }
-}
-
-/** ARP replies and neighbor advertisements, and requests for addresses in our blocks. */
-export function resolutionFilter(blocks: AddressBlocks): bpf.Filter {
+/**
+ * ARP replies, neighbor advertisements and gratuitous requests, and requests for or from our addresses.
+ * `answered` narrows those to the addresses that end in one of these words.
+ */
+export function resolutionFilter(blocks: AddressBlocks, answered: readonly number[] | undefined): bpf.Filter {
+  const acceptIfAnswered = (name: string, size: number): bpf.Filter =>
+    answered === undefined ? [bpf.jump(ACCEPT)] : acceptIfAmong(name, answered, size);
+  const ipv4 = blocks.ranges(4);
   return [
     bpf.loadHalf(ETHERTYPE_AT),
-    bpf.jumpIfEqual(ETHERTYPE_IPV6, 'ipv6'),
-    bpf.jumpUnlessEqual(ETHERTYPE_ARP, DROP),
-    bpf.loadHalf(ARP_AT.operation),
-    bpf.jumpUnlessEqual(ARP_REQUEST, ACCEPT),
-    bpf.loadWord(ARP_AT.targetIp),
-    ...acceptOnly(blocks.ranges(4)),
-
-    bpf.label('ipv6'),
+    bpf.jumpIfEqual(ETHERTYPE_ARP, 'arp'),
+    bpf.jumpUnlessEqual(ETHERTYPE_IPV6, DROP),
     bpf.loadByte(IPV6_AT.nextHeader),
     bpf.jumpUnlessEqual(PROTOCOL_ICMPV6, DROP),
     bpf.loadByte(IPV6_AT.payload),
     bpf.jumpIfEqual(NDP_TYPES['neighbor-advertisement'], ACCEPT),
     bpf.jumpUnlessEqual(NDP_TYPES['neighbor-solicitation'], DROP),
     bpf.loadWord(NDP_TARGET_LAST_WORD_AT),
-    ...acceptOnly(blocks.ranges(6)),
-  ];
-}
+    ...requireRange('our IPv6 target', blocks.ranges(6), DROP),
+    bpf.jump('target'),
+    bpf.verdicts,
 
-function acceptOnly(ranges: readonly Range[]): bpf.Filter {
-  const steps = ranges.flatMap(([first, last]) => [
-    bpf.jumpIfBelow(first, DROP),
-    last === 0xffff_ffff ? bpf.jump(ACCEPT) : bpf.jumpIfBelow(last + 1, ACCEPT),
-  ]);
-  return [...steps, bpf.jump(DROP)];
+    bpf.label('arp'),
+    bpf.loadHalf(ARP_AT.operation),
+    bpf.jumpUnlessEqual(ARP_REQUEST, ACCEPT),
+    bpf.loadWord(ARP_AT.senderIp),
+    ...requireRange('our sender', ipv4, 'question'),
+    bpf.copyToIndex,
+    bpf.loadWord(ARP_AT.targetIp),
+    bpf.jumpIfEqualsIndex(ACCEPT),
+    bpf.loadWord(ARP_AT.senderIp),
+    ...acceptIfAnswered('sender', BITMAP_SIZE.sender),
+    bpf.jump('question'),
+    bpf.verdicts,
+
+    bpf.label('question'),
+    bpf.loadWord(ARP_AT.targetIp),
+    ...requireRange('our IPv4 target', ipv4, DROP),
+    bpf.jump('target'),
+    bpf.verdicts,
+
+    bpf.label('target'),
+    ...acceptIfAnswered('target', BITMAP_SIZE.target),
+    bpf.jump(DROP),
+  ];
 }

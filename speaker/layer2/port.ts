@@ -139,6 +139,9 @@ export class Port {
         if (this.#transmit(frame)) tally.count(address, 'responses');
       },
       onStatement: (incoming) => this.#receive(incoming),
+      onSender: (address, mac) => {
+        if (machine.noteSender(this.#link.name, address, mac)) this.#host.afterInput();
+      },
       onDrop: (reason) => tally.drop(reason),
     });
   }

@@ -13,6 +13,8 @@ export interface ResponderHost {
   reply(frame: Buffer, address: Ip): void;
   /** Someone says that it has an address. */
   onStatement(incoming: Incoming): void;
+  /** Someone has asked a question from an address. */
+  onSender(address: Ip, mac: Mac): void;
   onDrop(reason: string): void;
 }
 
@@ -41,10 +43,12 @@ export class Responder {
     }
     const address = readIp(frame, ARP_AT.targetIp, 4);
     const mac = this.#host.answerFor(address, readMac(frame, ETHERNET_SOURCE_AT), isUnicast(frame));
-    if (mac === undefined) return;
-    // Another node's MAC goes in the payload only. As the source it would move the switch's entry to our port.
-    const replier = mac === this.#link.mac ? this.#replyAsSelf : arpReplier(this.#link.mac, mac);
-    this.#host.reply(replier(frame), address);
+    if (mac !== undefined) {
+      // Another node's MAC goes in the payload only. As the source it would move the switch's entry to our port.
+      const replier = mac === this.#link.mac ? this.#replyAsSelf : arpReplier(this.#link.mac, mac);
+      this.#host.reply(replier(frame), address);
+    }
+    this.#host.onSender(readIp(frame, ARP_AT.senderIp, 4), readMac(frame, ARP_AT.senderMac));
   }
 
   #onNdp(frame: Buffer): void {

@@ -102,10 +102,11 @@ function plannedMove(
 }
 
 function aboutVacant(entry: Entry, own: Candidate, segment: Segment, view: View): Decision {
-  const { node, nowMs } = view.station;
+  const { node, nowMs, gatheredMs } = view.station;
   const { recordedNode, inService, check } = entry;
   // The check runs in the last part of a starting speaker's wait.
-  const fromMs = Math.max(entry.changedMs, segment.settledMs - CHECK_DEADLINE_MS);
+  const checkableMs = Math.max(entry.changedMs, segment.settledMs - CHECK_DEADLINE_MS);
+  const fromMs = recordedNode === node ? checkableMs : Math.max(checkableMs, gatheredMs);
   if (nowMs < fromMs) return wait(fromMs);
   if (nowMs < fromMs + SYNC_MS && isCatchingUp(segment)) return wait(fromMs + SYNC_MS);
 

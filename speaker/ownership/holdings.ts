@@ -174,6 +174,7 @@ export class Holdings {
       if (former !== holder) gossip.tell(former, entry);
     }
     if (former === holder) return;
+    if ([former, holder].some((each) => each?.local || each?.covered)) station.dutiesChanged = true;
     entry.claimedMs = station.nowMs;
     conflicts.review(entry.address);
     agenda.wake(entry);

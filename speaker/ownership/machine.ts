@@ -123,6 +123,13 @@ export class OwnershipMachine {
     this.#steward.begin(recordedOwners);
   }
 
+  awaitPeers(awaited: boolean): void {
+    const { station, agenda, ledger } = this.#parts;
+    this.#isStirred = true;
+    station.gatheredMs = awaited ? Number.POSITIVE_INFINITY : station.nowMs;
+    agenda.wakeAll(ledger.all());
+  }
+
   survey(items: readonly SurveyItem[]): void {
     this.#isStirred = true;
     this.#parts.conflicts.setSurvey(items);
@@ -148,6 +155,28 @@ export class OwnershipMachine {
     return mac === undefined || station.budget.take(familyOf(address), 'reply', station.nowMs)
       ? mac
       : 'rate-cap';
+  }
+
+  /** A request from an address says who has it, as an answer does (RFC 5227 §2.4). Returns whether that matters. */
+  noteSender(link: string, address: Ip, mac: Mac): boolean {
+    const { ledger, directory } = this.#parts;
+    // Under IPVS a node's kernel asks from any Service address.
+    if (ledger.get(address) === undefined || directory.isNode(mac)) return false;
+    return this.receive(link, mac, { kind: 'answer', address, mac });
+  }
+
+  /** Every address for which `answerFor` may give a MAC, until `takeDutyChange` says otherwise. */
+  duties(): Ip[] {
+    const { segments, neighbors } = this.#parts.directory;
+    const holders = [...segments.values(), ...[...neighbors].filter(({ covered }) => covered)];
+    return holders.flatMap(({ entries }) => [...entries].map(({ address }) => address));
+  }
+
+  takeDutyChange(): boolean {
+    const { station } = this.#parts;
+    const changed = station.dutiesChanged;
+    station.dutiesChanged = false;
+    return changed;
   }
 
   /** If so, every packet that has arrived must be received before the next tick. */

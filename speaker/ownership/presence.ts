@@ -94,7 +94,7 @@ export class Presence {
   /** The next live speaker by name stands in, until the owner's own is ready again. */
   #cover(neighbor: Neighbor, wasLive = false): void {
     const { node, settings } = this.#station;
-    const { speaker, via, detector } = neighbor;
+    const { speaker, via, detector, covered } = neighbor;
     const isAway = speaker === 'silent' || (speaker === 'starting' && (wasLive || neighbor.covered));
     neighbor.covered =
       isAway &&
@@ -104,6 +104,7 @@ export class Presence {
       ![...(via?.neighbors ?? [])].some(
         (other) => other.healthy && liesBetween(other.node, neighbor.node, node),
       );
+    if (neighbor.covered !== covered) this.#station.dutiesChanged = true;
   }
 }
 

@@ -2,6 +2,7 @@
 import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Mac } from '../../shared/net/mac.ts';
 import type { Claims } from './claims.ts';
+import { CHECK_DEADLINE_MS } from './decide.ts';
 import type { Holdings, HoldingsParts } from './holdings.ts';
 import type { Entry } from './ledger.ts';
 import type { Neighbor } from './neighbor.ts';
@@ -76,6 +77,7 @@ export class Reception {
         else if (from.detector.verdict !== 'alive') watch.examine(from);
         presence.heard(from, message.state);
         if (message.state === 'ready') gossip.onDigest(from, message.digest);
+        this.#settleEarly(segment);
         break;
       case 'hail':
         gossip.onHail(segment, from);
@@ -113,6 +115,15 @@ export class Reception {
     }
     if (from.awaitedDigest === from.digest) from.awaitedDigest = undefined;
     if (isFirst || (wasBehind && from.awaitedDigest === undefined)) agenda.spreadNews();
+  }
+
+  /** With nobody left to listen for, only the checks of vacant addresses still need their time. */
+  #settleEarly(segment: Segment): void {
+    const { station, agenda, ledger } = this.#parts;
+    const soonestMs = station.nowMs + CHECK_DEADLINE_MS;
+    if (segment.settledMs <= soonestMs || !segment.hasHeardAll) return;
+    segment.settledMs = soonestMs;
+    agenda.wakeAll(ledger.all());
   }
 
   /** Returns whether the address is that of a gateway or of the sender's own link. */

@@ -23,7 +23,8 @@ export class Segment {
   link: Link;
   /** Nothing is sent on a link until an address or a peer needs it. */
   active = false;
-  /** Until then the speaker only listens. */
+  /** From the first time until the second, the speaker only listens. */
+  listeningMs = 0;
   settledMs = Number.POSITIVE_INFINITY;
   /** The neighbors whose `via` this is. */
   readonly neighbors = new Set<Neighbor>();
@@ -84,6 +85,14 @@ export class Segment {
     const peers = this.#runningPeers();
     const quorum = Math.min(MAX_QUORUM, Math.ceil(peers.length / 2));
     return peers.filter(({ detector }) => detector.answeredMs >= sinceMs).length >= quorum;
+  }
+
+  /** Whether every speaker that runs here has spoken since this one began to listen. */
+  get hasHeardAll(): boolean {
+    return this.#runningPeers().every(
+      ({ speaks, speaker, speakerHeardMs }) =>
+        speaks && speaker !== 'silent' && speakerHeardMs >= this.listeningMs,
+    );
   }
 
   /** An address of ours from which `target` is on the link. */

@@ -40,6 +40,10 @@ export class Station {
   readonly budget: Budget;
   /** Counts only time in which the speaker ran, so that no deadline passes while it is paused. */
   nowMs = 0;
+  /** Since when no more speakers are awaited. */
+  gatheredMs = 0;
+  /** The addresses that this node answers for, as their owner or a stand-in, are not what they were. */
+  dutiesChanged = false;
   #outbox: Outgoing[] = [];
 
   constructor(node: string, settings: Settings) {

@@ -159,6 +159,7 @@ export class Steward {
   /** What was known on a link before it came up is not to be acted on until the others have been heard. */
   #settle(segment: Segment): void {
     const { station, gossip, presence, watch } = this.#parts;
+    segment.listeningMs = station.nowMs;
     segment.settledMs = station.nowMs + station.settings.startWaitMs;
     gossip.restart(segment);
     for (const neighbor of segment.neighbors) {

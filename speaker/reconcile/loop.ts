@@ -11,6 +11,7 @@ import type { BgpEngine, Layer2Engine, OwnershipChange } from '../engines.ts';
 import { BgpFeed } from './bgp.ts';
 import { Diagnosis } from './diagnosis.ts';
 import type { ForwardingCheck } from './forwarding.ts';
+import { hasLatecomers, LATECOMERS_MS } from './latecomers.ts';
 import { Layer2Feed } from './layer2.ts';
 import type { LocalCluster } from './local-cluster.ts';
 import { Passwords } from './passwords.ts';
@@ -55,6 +56,7 @@ export class Reconciler {
   #state: 'starting' | 'running' | 'stopped' = 'starting';
   #turn: NodeJS.Immediate | undefined;
   #settling: NodeJS.Timeout | undefined;
+  #gathering: NodeJS.Timeout | undefined;
 
   /** The cache must be synced. */
   constructor(parts: LoopParts) {
@@ -99,6 +101,11 @@ export class Reconciler {
     while (this.#dirty.size > 0);
     this.#bgp.resuming = false;
     this.#state = 'running';
+    // Or the first speaker up would take every address, and keep it.
+    if (hasLatecomers(this.#cluster)) {
+      this.#parts.layer2.awaitPeers(true);
+      this.#gathering = setTimeout(() => this.#endGathering(), LATECOMERS_MS);
+    }
     this.#layer2.begin();
     this.#parts.bgp.begin();
     this.#record.begin();
@@ -117,6 +124,7 @@ export class Reconciler {
     this.#state = 'stopped';
     clearImmediate(this.#turn);
     clearTimeout(this.#settling);
+    clearTimeout(this.#gathering);
     for (const part of [this.#bgp, this.#passwords, this.#record, this.#diagnosis, this.#events]) part.stop();
   }
 
@@ -147,6 +155,12 @@ export class Reconciler {
         if (name === EXCLUDE_L2_CONFIG_MAP) void this.#applyExcludedLinks();
       },
     };
+  }
+
+  #endGathering(): void {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
+    this.#parts.layer2.awaitPeers(false);
   }
 
   #onConfig(): void {
@@ -206,6 +220,7 @@ export class Reconciler {
     this.#planSlice();
     if (due('survey')) this.#layer2.refreshSurvey();
     if (this.#dirty.size === 0) cluster.amendReport({ waiver: this.#waiver.next() });
+    if (this.#gathering && this.#dirty.size === 0 && !hasLatecomers(cluster)) this.#endGathering();
     if (due('diagnosis')) this.#diagnosis.refresh();
   }
 

@@ -36,6 +36,36 @@ describe('starting', () => {
     }
   });
 
+  test('a speaker that awaits others takes only what was its own, until they have come', () => {
+    const world = new World();
+    const [own, ...addresses] = world.addServices(30);
+    const [first, ...late] = world.nodes;
+    world.api.recordedOwners.set(own, first.name);
+    first.start();
+    first.input((machine) => machine.awaitPeers(true));
+    world.run(2500);
+    expect([...first.owned]).toEqual([own]);
+    for (const node of late) node.start();
+    world.timeUntil(() => world.api.candidatesOf(own).length === 3);
+    world.run(100);
+    first.input((machine) => machine.awaitPeers(false));
+    world.run(1000);
+    for (const address of addresses) expect(world.owner(address).name).toBe(ranking(world, address)[0].name);
+  });
+
+  test('a speaker listens no longer than it takes to hear all the others', () => {
+    const { world, address, a, c } = cluster({ settings: { startWaitMs: 5000 } });
+    a.start();
+    expect(world.timeUntil(() => a.owned.has(address))).toBeLessThan(500);
+    c.stop('SIGKILL');
+    const added = world
+      .addServices(12)
+      .find((each) => rankCandidates(each, world.api.candidatesOf(address))[0].node === a.name);
+    a.start();
+    world.run(900);
+    expect(world.holders(added)).toEqual([]);
+  });
+
   test('a new address is checked and announced within 300 ms', () => {
     const { world } = cluster();
     const address = world.addService();

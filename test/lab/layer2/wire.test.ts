@@ -118,6 +118,21 @@ test('an address in service stays in service when another host takes it, also th
   await waitForOwner(lab, addresses, b, [b]);
 });
 
+test('a host that only asks from an address in service is noticed, and the address is defended', async () => {
+  const [address] = await deployOnA('used');
+  const shy = await lab.addHost('shy');
+  onTestFinished(() => shy.ip('link set eth0 down'));
+  await shy.sysctl({ 'net.ipv4.conf.all.arp_ignore': 8 });
+  await shy.ip(`address add ${address} dev eth0`);
+  await eventually('there is a Warning', async () => {
+    await shy.tryRun(`arping -c 1 -w 1 -I eth0 -s ${address} ${router.ipv4}`);
+    expect(await lab.api.events('Service', 'used')).toContainEqual(
+      expect.objectContaining({ reason: 'AddressConflict', message: expect.stringContaining(shy.mac) }),
+    );
+  });
+  await waitForAnswers(client, [address], a);
+});
+
 test('a router that answers ARP for everything makes no address look taken', async () => {
   // Linux's proxy_arp ignores probes, unlike some routers'. A local route answers them too.
   onTestFinished(() => router.ip('route delete local 10.1.64.0/18 dev lo'));

@@ -35,6 +35,8 @@ export class Node extends Host {
 
   readonly #world: World;
   #view: ApiView | undefined;
+  /** What the kernel's filter would pass. */
+  #duties: Set<Ip> | undefined;
   #queued: (() => void)[] = [];
   #timer = 0;
   #tickedMs = 0;
@@ -61,6 +63,7 @@ export class Node extends Host {
     this.machine = undefined;
     this.findings = undefined;
     this.#view = undefined;
+    this.#duties = undefined;
     this.frozen = false;
     this.#queued = [];
     this.#timer++;
@@ -131,6 +134,9 @@ export class Node extends Host {
         return;
       }
       const mac = machine.answerFor('eth0', packet.address, from.link.mac, unicast);
+      if (mac !== undefined) this.#duties ??= new Set(machine.duties());
+      if (mac !== undefined && !this.#duties?.has(packet.address))
+        throw new Error(`${this.name} would not have heard the question for ${packet.address}`);
       if (mac !== undefined && mac !== 'rate-cap')
         this.send(from.link.mac, { kind: 'answer', address: packet.address, mac });
     });
@@ -160,6 +166,7 @@ export class Node extends Host {
   }
 
   #flush() {
+    if (this.machine?.takeDutyChange()) this.#duties = undefined;
     for (const { to, packet } of this.machine?.takeOutgoing() ?? []) this.send(to, packet);
     this.machine?.takePeerNews();
     for (const change of this.machine?.takeChanges() ?? []) {

@@ -20,7 +20,7 @@ test('resolves labels, and ends in accept and drop', () => {
   expect(listing(bpf.assemble(filter))).toEqual([
     [0x28, 0, 0, 12],
     [0x15, 1, 0, 0x806],
-    [0x15, 4, 4, 0],
+    [0x05, 0, 0, 4],
     [0x20, 0, 0, 0xffff_f004],
     [0x35, 0, 1, 1],
     [0x15, 0, 1, 0xffff_ffff],
@@ -33,7 +33,7 @@ test.each([
   ['is not defined', [bpf.jump('nowhere')]],
   ['is defined twice', [bpf.label('here'), bpf.label('here')]],
   ['after its jump', [bpf.label('back'), bpf.jump('back')]],
-  ['at most 255', [bpf.jump(bpf.DROP), ...Array(255).fill(bpf.loadByte(0))]],
+  ['at most 255', [bpf.jumpIfEqual(0, bpf.DROP), ...Array(255).fill(bpf.loadByte(0))]],
 ])('refuses a label that %s', (words, filter) => {
   expect(() => bpf.assemble(filter)).toThrow(words);
 });

@@ -1,12 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Ip, ipFromBigInt } from '../../../../shared/net/ip.ts';
+import type { Ip } from '../../../../shared/net/ip.ts';
 import { assemble } from '../../../../speaker/host/bpf.ts';
-import { AddressBlocks, resolutionFilter } from '../../../../speaker/layer2/filters.ts';
+import { AddressBlocks, lastWordOf } from '../../../../speaker/layer2/address-tests.ts';
+import { resolutionFilter } from '../../../../speaker/layer2/filters.ts';
+import { Sieve } from '../../../../speaker/layer2/sieve.ts';
 
 test('the filter changes only with the first and the last address of a block, and joins blocks that touch', () => {
   const blocks = new AddressBlocks();
-  const count = (address: string, change: 1 | -1) => blocks.count(address as Ip, change);
+  const count = (address: string, change: 1 | -1) => blocks.count(4, lastWordOf(address as Ip), change);
   expect([count('10.1.1.1', 1), count('10.1.1.2', 1), count('10.1.2.1', 1), count('10.1.9.1', 1)]).toEqual([
     true,
     false,
@@ -31,10 +33,11 @@ test('however scattered the addresses, the filter assembles and covers them all'
     fc.property(words, (values) => {
       const blocks = new AddressBlocks();
       for (const value of values) {
-        blocks.count(ipFromBigInt(BigInt(value), 4), 1);
-        blocks.count(ipFromBigInt((0xfdn << 120n) + BigInt(value), 6), 1);
+        blocks.count(4, value, 1);
+        blocks.count(6, value, 1);
       }
-      expect(() => assemble(resolutionFilter(blocks))).not.toThrow();
+      for (const answered of [undefined, values])
+        expect(() => assemble(resolutionFilter(blocks, answered))).not.toThrow();
       for (const ranges of [blocks.ranges(4), blocks.ranges(6)]) {
         expect(
           values.filter((value) => !ranges.some(([first, last]) => first <= value && value <= last)),
@@ -43,4 +46,21 @@ test('however scattered the addresses, the filter assembles and covers them all'
     }),
     { seed: 1, numRuns: 40 },
   );
+});
+
+test('the filter opens at once when duties change, and narrows once they have rested', () => {
+  const [sieve, blocks] = [new Sieve(), new AddressBlocks()];
+  const machine = { duties: () => ['10.1.1.1' as Ip] };
+  for (const address of ['10.1.1.1', '10.1.1.2']) sieve.add(address as Ip);
+  blocks.count(4, 0x0a010101, 1);
+  expect(sieve.takeFilter()).toEqual(resolutionFilter(blocks, []));
+  sieve.widen(0);
+  expect(sieve.takeFilter()).toEqual(resolutionFilter(blocks, undefined));
+  sieve.widen(900);
+  sieve.narrowIfAtRest(1800, machine);
+  expect(sieve.takeFilter()).toBeUndefined();
+  sieve.narrowIfAtRest(1900, machine);
+  expect(sieve.takeFilter()).toEqual(resolutionFilter(blocks, [0x0a010101]));
+  sieve.narrowIfAtRest(5000, machine);
+  expect(sieve.takeFilter()).toBeUndefined();
 });

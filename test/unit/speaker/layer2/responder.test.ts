@@ -25,6 +25,7 @@ function respond(frame: Buffer | undefined, answer: Mac | undefined) {
     answerFor: () => answer,
     reply: (reply) => seen.replies.push(reply),
     onStatement: (incoming) => seen.statements.push(incoming),
+    onSender() {},
     onDrop: (reason) => seen.drops.push(reason),
   }).onFrame(frame as Buffer);
   return seen;
