@@ -1,20 +1,11 @@
 import { closeSync } from 'node:fs';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import koffi from 'koffi';
 import type { Host } from '../lab/harness/host.ts';
 import { checked, inNamespace } from '../lab/harness/netns.ts';
+import { libc, openArpSocket } from './arp-socket.ts';
 
-const libc = koffi.load('libc.so.6');
-const socket = libc.func('int socket(int domain, int type, int protocol)');
-const bind = libc.func('int bind(int fd, const void *address, uint32_t length)');
-const setsockopt = libc.func(
-  'int setsockopt(int fd, int level, int name, const void *value, uint32_t length)',
-);
-const send = libc.func('long send(int fd, const void *data, size_t length, int flags)');
-const recv = libc.func('long recv(int fd, void *data, size_t length, int flags)');
-const indexOfLink = libc.func('uint32_t if_nametoindex(const char *name)');
+const { setsockopt, send, recv } = libc;
 
-const [AF_PACKET, SOCK_RAW, SOCK_CLOEXEC, ETH_P_ARP] = [17, 3, 0x8_0000, 0x0806];
 const [SOL_SOCKET, SO_RCVTIMEO, SO_RCVBUFFORCE, MSG_DONTWAIT] = [1, 20, 33, 0x40];
 const [OPERATION, SENDER_MAC, SENDER_IP, TARGET_IP] = [21, 22, 28, 38];
 
@@ -33,15 +24,8 @@ export class ArpClient {
   readonly #frame = Buffer.alloc(64);
 
   constructor(host: Host) {
-    const link = Buffer.alloc(20);
-    link.writeUInt16LE(AF_PACKET, 0);
-    link.writeUInt16BE(ETH_P_ARP, 2);
-    this.#fd = inNamespace(host.namespacePath, () => {
-      link.writeUInt32LE(indexOfLink(host.link.name), 4);
-      return checked('socket', socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0));
-    });
+    this.#fd = inNamespace(host.namespacePath, () => openArpSocket(host.link.name));
     host.sandbox.onStop(() => closeSync(this.#fd));
-    checked('bind', bind(this.#fd, link, link.length));
     checked('setsockopt', setsockopt(this.#fd, SOL_SOCKET, SO_RCVTIMEO, BigInt64Array.of(1n, 0n), 16));
     checked('setsockopt', setsockopt(this.#fd, SOL_SOCKET, SO_RCVBUFFORCE, Int32Array.of(2 ** 23), 4));
     const mac = host.mac.replaceAll(':', '');

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { type KubeObject, NAMESPACE } from '../lab/harness/api.ts';
+import type { Daemon } from '../lab/harness/daemon.ts';
 import type { Host } from '../lab/harness/host.ts';
 import type { Lab } from '../lab/harness/lab.ts';
 import type { Node } from '../lab/harness/node.ts';
@@ -28,15 +29,29 @@ export interface Balancer {
 }
 
 export function hailer(lab: Lab): Balancer {
-  const speakers = lab.nodes.map(({ speaker }) => speaker);
-  return { name: HAILER, takesBack: false, controller: lab.controller, speakers, install: async () => {} };
+  const inPod = (daemon: Daemon): Program => ({
+    get process() {
+      return daemon.process;
+    },
+    start: () => daemon.start({ inPod: true }),
+    stop: (signal) => daemon.stop(signal),
+  });
+  const speakers = lab.nodes.map(({ speaker }) => inPod(speaker));
+  return {
+    name: HAILER,
+    takesBack: false,
+    controller: inPod(lab.controller),
+    speakers,
+    install: async () => {},
+  };
 }
 
 /** MetalLB with its defaults: native BGP, and encrypted memberlist on the nodes' own addresses. */
 export function metallb(lab: Lab, folder: string): Balancer {
-  const kubeconfig = `${LAB_DIR}/metallb.kubeconfig`;
+  let token = '';
   const program = (host: Host, role: string, flags: readonly string[]): Program =>
-    new MetallbProgram(host, kubeconfig, [
+    new MetallbProgram(host, () => [
+      ...lab.controlPlane.asInPod(`metallb-${host.name}`, token),
       join(folder, role),
       `--namespace=${NAMESPACE}`,
       `--pod-name=metallb-${host.name}`,
@@ -57,7 +72,7 @@ export function metallb(lab: Lab, folder: string): Balancer {
       { apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: { name: metallb-bench },
         roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin },
         subjects: [{ kind: ServiceAccount, name: metallb, namespace: ${NAMESPACE} }] }`);
-    lab.controlPlane.kubeconfig('metallb', await lab.api.tokenFor('metallb'));
+    token = await lab.api.tokenFor('metallb');
     lab.sandbox.writeFile('memberlist/secretkey', randomBytes(128).toString('base64'));
     await lab.apply(pod(lab.controller.host, 'controller'));
     for (const node of lab.nodes) {
@@ -112,10 +127,9 @@ class MetallbProgram implements Program {
   readonly #host: Host;
   #process: LabProcess | undefined;
 
-  constructor(host: Host, kubeconfig: string, command: readonly string[]) {
+  constructor(host: Host, command: () => readonly string[]) {
     this.#host = host;
-    this.#spawn = () =>
-      host.spawn(command, { name: `MetalLB on ${host.name}`, env: { KUBECONFIG: kubeconfig } });
+    this.#spawn = () => host.spawn(command(), { name: `MetalLB on ${host.name}` });
   }
 
   get process(): LabProcess {

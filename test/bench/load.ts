@@ -70,14 +70,15 @@ async function apiCounters(lab: Lab): Promise<{ readonly requests: number; reado
   };
 }
 
-/** Waits until Events and status objects have been written, or the time is up. */
-export async function waitForRest(lab: Lab, atMostMs: number): Promise<void> {
-  const deadlineMs = performance.now() + atMostMs;
-  for (let before = -1; performance.now() < deadlineMs; await sleep(2000)) {
+/** Waits until Events and status objects have been written. */
+export async function waitForRest(lab: Lab): Promise<void> {
+  const deadlineMs = performance.now() + 15 * 60_000;
+  for (let before = -1; performance.now() < deadlineMs; await sleep(3000)) {
     const { serviceWrites } = await apiCounters(lab);
     if (serviceWrites === before) return;
     before = serviceWrites;
   }
+  throw new Error('Writes about Services have not ended in 15 minutes');
 }
 
 export interface Rest {

@@ -20,9 +20,9 @@ export async function nodes(run: Run): Promise<void> {
       await start(balancer);
       const addresses = await all;
       await arp.sweep(addresses);
-      await waitForRest(lab, 60_000);
+      await waitForRest(lab);
 
-      const rest = await measureRest(lab, balancer, run.quick ? 3 : 10);
+      const rest = await measureRest(lab, balancer, run.quick ? 3 : 30);
       record(
         "the busiest speaker's CPU",
         '% of a core',

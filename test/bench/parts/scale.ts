@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel } from '../../lab/harness/api.ts';
 import type { Lab } from '../../lab/harness/lab.ts';
@@ -13,7 +14,7 @@ import {
   startSpeakers,
 } from '../balancers.ts';
 import { createServices, LARGE_POOL, measureRest, secondsFor, waitForRest, watchAddresses } from '../load.ts';
-import { type FigureKey, HAILER, median } from '../results.ts';
+import { HAILER, median } from '../results.ts';
 import type { Part, Run } from '../run.ts';
 import { manyPrefixes } from './bgp.ts';
 
@@ -22,8 +23,8 @@ interface Size {
   readonly quickServices: number;
   readonly speakerMiB: number;
   readonly controllerMiB: number;
-  /** Whether to wait for rest, and judge it. Events and status objects of many Services take minutes. */
-  readonly rests: boolean;
+  /** Adds the figures that matter only with many Services. */
+  readonly large: boolean;
 }
 
 export const scale1k = scale({
@@ -31,14 +32,14 @@ export const scale1k = scale({
   quickServices: 50,
   speakerMiB: 85,
   controllerMiB: 78,
-  rests: true,
+  large: false,
 });
 export const scale10k = scale({
   services: 10_000,
   quickServices: 200,
   speakerMiB: 140,
   controllerMiB: 140,
-  rests: false,
+  large: true,
 });
 
 /**
@@ -48,13 +49,7 @@ export const scale10k = scale({
 function scale(size: Size): Part {
   return async (run) => {
     const count = run.quick ? size.quickServices : size.services;
-    const figure = (name: string, unit: string, target?: number | string, headline = false): FigureKey => ({
-      name: `${count.toLocaleString('en')} Services: ${name}`,
-      unit,
-      target,
-      headline,
-    });
-    const smallCostMs = size.rests ? undefined : await endpointCostWithTenServices(run);
+    const smallCostMs = size.large ? await endpointCostWithTenServices(run) : undefined;
 
     await run.inLab({ kubeProxy: false }, async (lab) => {
       const arp = new ArpClient(lab.client);
@@ -65,6 +60,18 @@ function scale(size: Size): Part {
       for (const balancerIn of run.balancers) {
         const balancer = balancerIn(lab);
         const { controller, speakers } = balancer;
+        const record = (
+          name: string,
+          unit: string,
+          value: number,
+          target?: number | string,
+          headline = false,
+        ): void =>
+          run.record(
+            balancer,
+            { name: `${count.toLocaleString('en')} Services: ${name}`, unit, target, headline },
+            value,
+          );
         await balancer.install();
         const { all } = await watchAddresses(lab, count);
         const allocation = await secondsFor(() => Promise.all([controller.start(), all]));
@@ -72,58 +79,35 @@ function scale(size: Size): Part {
         const answering = await secondsFor(() =>
           Promise.all([startSpeakers(balancer), arp.sweep(addresses)]),
         );
-        run.record(balancer, figure("speakers' start until all answer ARP", 's', METALLB), answering);
+        record("speakers' start until all answer ARP", 's', answering, METALLB);
 
-        await waitForRest(lab, size.rests ? 120_000 : 10_000);
-        if (size.rests) {
-          const rest = await measureRest(lab, balancer, run.quick ? 3 : 10);
-          run.record(
-            balancer,
-            figure('speaker CPU at rest', '% of a core', 2),
-            Math.max(...rest.speakerCpuPercent),
-          );
-          run.record(balancer, figure('controller CPU at rest', '% of a core'), rest.controllerCpuPercent);
-          run.record(balancer, figure('API requests at rest', 'a second'), rest.apiRequestsPerSecond);
-          run.record(
-            balancer,
-            figure('writes about Services at rest', 'a second', 0),
-            rest.serviceWritesPerSecond,
-          );
-          run.record(
-            balancer,
-            figure("a node's ARP packets at rest", 'a second', 10),
-            Math.max(...rest.arpPerSecond),
-          );
-        }
-        run.record(balancer, figure('speaker RSS', 'MiB', size.speakerMiB, true), largestRssMiB(speakers));
-        run.record(
-          balancer,
-          figure('controller RSS', 'MiB', size.controllerMiB, !size.rests),
-          largestRssMiB([controller]),
-        );
+        await waitForRest(lab);
+        const rest = await measureRest(lab, balancer, run.quick ? 3 : 30);
+        record('speaker CPU at rest', '% of a core', Math.max(...rest.speakerCpuPercent), 2);
+        record('controller CPU at rest', '% of a core', rest.controllerCpuPercent);
+        record('API requests at rest', 'a second', rest.apiRequestsPerSecond);
+        record('writes about Services at rest', 'a second', rest.serviceWritesPerSecond, 0);
+        record("a node's ARP packets at rest", 'a second', Math.max(...rest.arpPerSecond), 10);
+        record('speaker RSS', 'MiB', largestRssMiB(speakers), size.speakerMiB, true);
+        record('controller RSS', 'MiB', largestRssMiB([controller]), size.controllerMiB, size.large);
 
         const { ours, kernel } = await arpLatency(lab, arp, addresses, run.quick ? 10 : 50);
-        run.record(balancer, figure('median ARP answer', 'µs'), ours);
-        run.record(balancer, figure("median ARP answer over the kernel's", 'times', 2), ours / kernel);
+        record('median ARP answer', 'µs', ours);
+        record("median ARP answer over the kernel's", 'times', ours / kernel, 2);
 
         if (smallCostMs !== undefined && balancer.name === HAILER) {
           const costMs = await endpointCostMs(run, lab, balancer);
-          run.record(balancer, figure('CPU for one endpoint change', 'ms'), costMs);
-          run.record(balancer, figure('that cost over the cost with 10', 'times', 1.5), costMs / smallCostMs);
+          record('CPU for one endpoint change', 'ms', costMs);
+          record('that cost over the cost with 10', 'times', costMs / smallCostMs, 1.5);
           await run.attempt(lab, () => manyPrefixes(run, lab, count));
         }
 
         await Promise.all([controller, ...speakers].map((program) => program.stop('SIGKILL')));
         floorSeconds ??= await clearAddresses(lab, count);
-        const allocated = figure(
-          "controller's start until all have an address",
-          's',
-          1.5 * floorSeconds + 1,
-          true,
-        );
-        run.record(balancer, allocated, allocation);
-        if (balancer.name === HAILER)
-          run.record(balancer, figure('floor, one status write each', 's'), floorSeconds);
+        record("controller's start until all have an address", 's', allocation, 1.5 * floorSeconds + 1, true);
+        if (balancer.name !== HAILER) continue;
+        record('floor, one status write each', 's', floorSeconds);
+        record("floor, a bare loop's ARP answer over the kernel's", 'times', await arpFloor(run, lab, arp));
       }
     });
   };
@@ -164,6 +148,24 @@ async function arpLatency(
   return { ours: median(ours), kernel: median(kernel) };
 }
 
+async function arpFloor(run: Run, lab: Lab, arp: ArpClient): Promise<number> {
+  const [node] = lab.nodes;
+  const address = '10.1.63.1';
+  const program = join(import.meta.dirname, '../bare-responder.ts');
+  const responder = node.spawn([
+    process.execPath,
+    '--import=tsx',
+    program,
+    node.link.name,
+    node.mac,
+    address,
+  ]);
+  await arp.sweep([address]);
+  const { ours, kernel } = await arpLatency(lab, arp, [address], run.quick ? 10 : 50);
+  await responder.stop('SIGKILL');
+  return ours / kernel;
+}
+
 async function endpointCostWithTenServices(run: Run): Promise<number> {
   let costMs = Number.NaN;
   await run.inLab({ kubeProxy: false }, async (lab) => {
@@ -171,6 +173,7 @@ async function endpointCostWithTenServices(run: Run): Promise<number> {
     await lab.apply(pool('lan', LARGE_POOL), l2Advertisement());
     await createServices(lab, 10);
     await start(balancer);
+    await waitForRest(lab);
     costMs = await endpointCostMs(run, lab, balancer);
     run.record(balancer, { name: '10 Services: CPU for one endpoint change', unit: 'ms' }, costMs);
   });
@@ -195,5 +198,6 @@ async function endpointCostMs(run: Run, lab: Lab, { controller, speakers }: Bala
   await sleep(seconds * 1000);
   const [busy, idle] = [between - before, cpu() - between];
   await lab.api.delete('Service', 'changing');
+  if (busy <= idle) throw new Error('The daemons were no busier with endpoint changes than without');
   return (1000 * (busy - idle)) / changes;
 }

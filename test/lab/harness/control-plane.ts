@@ -73,6 +73,18 @@ export class ControlPlane {
     return this.host.sandbox.writeFile(`${name}.kubeconfig`, JSON.stringify(config));
   }
 
+  /** Words to put before a command, so that it finds a pod's service account and variables. */
+  asInPod(name: string, token: string, port = API_PORT): string[] {
+    for (const [file, text] of Object.entries({ token, namespace: NAMESPACE, 'ca.crt': this.certificate }))
+      this.host.sandbox.writeFile(`${name}.account/${file}`, text);
+    const mount = 'mkdir -p "$1" && mount --bind "$0" "$1" && shift && exec env "$@"';
+    return [
+      ...['unshare', '--mount', 'sh', '-c', mount],
+      ...[`${LAB_DIR}/${name}.account`, '/run/secrets/kubernetes.io/serviceaccount'],
+      ...[`KUBERNETES_SERVICE_HOST=${this.host.ipv4}`, `KUBERNETES_SERVICE_PORT=${port}`],
+    ];
+  }
+
   async startEtcd(): Promise<void> {
     if (this.etcd?.running) return;
     const flags = [

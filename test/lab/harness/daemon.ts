@@ -18,6 +18,8 @@ export interface DaemonOptions {
   readonly via?: FaultProxy;
   /** Default: net_raw for a speaker, none for a controller. */
   readonly capabilities?: readonly string[];
+  /** Give it its credentials as a pod has them, in place of a kubeconfig. */
+  readonly inPod?: boolean;
   /** False returns at once, without waiting for /readyz. */
   readonly wait?: boolean;
 }
@@ -73,20 +75,17 @@ export class Daemon {
     const { role, host } = this;
     if (this.running) throw new Error(`The ${role} on ${host.name} is already running`);
     const token = await this.#controlPlane.tokenFor(role);
-    const kubeconfig = this.#controlPlane.kubeconfig(`${role}-${host.name}`, token, options.via?.port);
+    const access = [`${role}-${host.name}`, token, options.via?.port] as const;
+    const pod = options.inPod ? this.#controlPlane.asInPod(...access) : [];
+    const credentials = options.inPod ? [] : ['--kubeconfig', this.#controlPlane.kubeconfig(...access)];
     const identity = role === 'speaker' ? ['--node-name', host.name] : [];
-    const command = [
-      ...HAILER,
-      role,
-      ...identity,
-      '--kubeconfig',
-      kubeconfig,
-      ...this.#flags,
-      ...(options.flags ?? []),
-    ];
+    const command = [...HAILER, role, ...identity, ...credentials, ...this.#flags, ...(options.flags ?? [])];
     const capabilities = options.capabilities ?? (role === 'speaker' ? ['net_raw'] : []);
     const name = `${role} on ${host.name}`;
-    this.#process = host.spawn(withCapabilities(capabilities, command), { name, env: options.env });
+    this.#process = host.spawn([...pod, ...withCapabilities(capabilities, command)], {
+      name,
+      env: options.env,
+    });
     if (options.wait !== false) await this.#process.until(`the ${name} is ready`, () => this.ready());
   }
 
