@@ -96,7 +96,7 @@ async function run(flags: DaemonFlags & OwnFlags, daemon: Daemon): Promise<void>
     await tenure?.release();
   });
   keepFootprintSmall();
-  const synced = store.start().then(() => daemon.setReady(() => store.config));
+  const synced = store.start().all.then(() => daemon.setReady(() => store.config));
 
   const target = { resource: LEASES, namespace, name: CONTROLLER_LEASE };
   const access = { client, trouble, target, durationMs: flags.leaderLeaseDuration };

@@ -78,7 +78,7 @@ async function start(flags: SpeakerFlags, daemon: Daemon): Promise<void> {
   const engines = startEngines(flags, daemon, cluster, (changes) => reconciler?.onOwnership(changes));
   const [{ layer2, bgp }, previous] = await Promise.all([engines, lease.readPrevious()]);
   keepFootprintSmall();
-  const synced = cache.start();
+  const listed = cache.start();
   daemon.onShutdown(async () => {
     for (const part of [reconciler, cache, forwarding]) part?.stop();
     // Only a router that does graceful restart goes on using this node's routes.
@@ -89,9 +89,11 @@ async function start(flags: SpeakerFlags, daemon: Daemon): Promise<void> {
 
   const sameBoot = previous?.bootId === bootId;
   cluster.amendReport({ waiver: previous?.waiver ?? [] });
+  // The report depends on the Node, and each change of it makes every daemon decide all addresses again.
+  await listed.nodes;
   await forwarding.start(sameBoot ? previous.forwarding.proxy : undefined);
-  // The Lease is written while the lists are still being read, so speakers that start together learn of each other.
-  await Promise.all([lease.start(), synced]);
+  // The Lease is written while the other lists are still being read, so speakers that start together learn of each other.
+  await Promise.all([lease.start(), listed.all]);
 
   const publish = (): void => lease.publish();
   reconciler = new Reconciler({

@@ -1,4 +1,5 @@
 // The way of a packet from a client to a pod, and who does each step.
+import { PROXY_LABEL } from '../../shared/api/names.ts';
 import { familyOf } from '../../shared/net/ip.ts';
 import { formatPrefix } from '../../shared/net/prefix.ts';
 import { sessionsCarrying } from '../../shared/plan/announcement.ts';
@@ -27,7 +28,6 @@ export interface Path {
 const CONTROLLER = 'Hailer controller';
 const SPEAKER = 'Hailer speaker';
 const MOST_PLACES = 6;
-const PROXY_LABEL = 'service.kubernetes.io/service-proxy-name';
 const SOURCE_RANGES_ANNOTATION = 'service.beta.kubernetes.io/load-balancer-source-ranges';
 
 const step = (by: string, action: string, to: readonly string[]): Step => ({ by, action, works: true, to });

@@ -15,6 +15,8 @@ export const ALLOW_CONTROL_PLANE_ANNOTATION = 'hailer.dev/allow-control-plane';
 export const REPORT_ANNOTATION = 'hailer.dev/report';
 
 export const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
+/** kube-proxy ignores a Service with this label. */
+export const PROXY_LABEL = 'service.kubernetes.io/service-proxy-name';
 export const SPEAKER_LEASE_LABEL = 'hailer.dev/speaker';
 export const STATUS_NODE_LABEL = 'metallb.io/node';
 export const STATUS_SERVICE_NAME_LABEL = 'metallb.io/service-name';

@@ -1,4 +1,4 @@
-import { LEASES, type Resource } from '../api/resources.ts';
+import { LEASES, NODES, type Resource } from '../api/resources.ts';
 import type { KubeClient } from './client.ts';
 import { Informer } from './informer.ts';
 import { ClusterStore, type Scope } from './store.ts';
@@ -19,10 +19,12 @@ export class ClusterCache extends ClusterStore {
     );
   }
 
-  /** Starts the watches, and resolves when every first list is complete. It waits out any fault. */
-  async start(): Promise<void> {
+  /** Starts the watches, and tells when their first lists are complete. It waits out any fault. */
+  start(): { readonly nodes: Promise<void>; readonly all: Promise<unknown> } {
     this.#leaseTimer = setInterval(() => void this.#tickLeases(), LEASE_TICK_MS);
-    await this.relist([...this.#informers.keys()]);
+    const nodes = this.relist([NODES]);
+    const others = this.relist([...this.#informers.keys()].filter((resource) => resource !== NODES));
+    return { nodes, all: Promise.all([nodes, others]) };
   }
 
   /** Resolves once these resources reflect consistent lists begun after this call. */

@@ -1,4 +1,9 @@
-import { EXCLUDE_L2_CONFIG_MAP, REBALANCE_CONFIG_MAP, SURVEY_CONFIG_MAP } from '../../shared/api/names.ts';
+import {
+  EXCLUDE_L2_CONFIG_MAP,
+  PROXY_LABEL,
+  REBALANCE_CONFIG_MAP,
+  SURVEY_CONFIG_MAP,
+} from '../../shared/api/names.ts';
 import { selects } from '../../shared/api/selector.ts';
 import type { Daemon } from '../../shared/kube/daemon.ts';
 import { EventRecorder } from '../../shared/kube/events.ts';
@@ -190,7 +195,9 @@ export class Reconciler {
   #trackForwarding(key: string): void {
     const { store, nodeName } = this.#cluster;
     const service = store.services.get(key);
-    const here = service?.local && store.endpointsOf(key).usable.has(nodeName);
+    // Another proxy need not open the health check port.
+    const here =
+      service?.local && !(PROXY_LABEL in service.labels) && store.endpointsOf(key).usable.has(nodeName);
     this.#parts.forwarding.track(key, here ? service.healthCheckNodePort : undefined);
   }
 

@@ -24,7 +24,7 @@ async function lead(...objects) {
   api.apply(...objects);
   const { client, trouble } = api.daemon;
   const store = new ClusterCache(client, trouble, { namespace: 'metallb-system', lbClass: undefined });
-  await store.start();
+  await store.start().all;
   const context = {
     ...api.daemon,
     store,

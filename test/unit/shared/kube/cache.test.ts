@@ -13,7 +13,7 @@ async function watch(...objects) {
   api.apply(...objects);
   const { client, trouble, namespace } = api.daemon;
   const cache = new ClusterCache(client, trouble, { namespace, lbClass: undefined });
-  await cache.start();
+  await cache.start().all;
   onTestFinished(() => cache.stop());
   const onSpeaker = vi.fn();
   cache.listener = { onSpeaker };

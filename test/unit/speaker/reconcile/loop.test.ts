@@ -27,13 +27,15 @@ async function speak(...objects) {
   api.apply(node('a'), ...objects);
   const { daemon } = api;
   const cache = new ClusterCache(daemon.client, daemon.trouble, { namespace: NAMESPACE, node: 'a' });
-  await cache.start();
+  await cache.start().all;
   const forwarding = { proxy: 'healthy', ready: true, unreadyServices: [] };
   const cluster = new LocalCluster(cache, 'a', { ...BLANK_REPORT, links: [link()], forwarding });
   const announced = new Set();
   const withdrawn = [];
   const setPeers = vi.fn();
   const begin = vi.fn();
+  const awaited = [];
+  const track = vi.fn();
   const reconciler = new Reconciler({
     daemon,
     cluster,
@@ -45,6 +47,7 @@ async function speak(...objects) {
       excludeLinks() {},
       setPeers() {},
       begin,
+      awaitPeers: (are) => awaited.push([are, Date.now()]),
       survey() {},
     },
     bgp: {
@@ -53,7 +56,7 @@ async function speak(...objects) {
       setPeers,
       begin() {},
     },
-    forwarding: { track() {}, report() {}, checking: false },
+    forwarding: { track, report() {}, checking: false },
     drainDelayMs: 0,
     publish() {},
   });
@@ -66,7 +69,7 @@ async function speak(...objects) {
   const metadata = { name: 'hailer-accepted-config', namespace: NAMESPACE };
   api.apply({ kind: 'ConfigMap', metadata, data: writeAccepted(cache.accepted) });
   await pass(5000);
-  return { api, cluster, reconciler, announced, withdrawn, setPeers, begin };
+  return { api, cluster, reconciler, announced, withdrawn, setPeers, begin, awaited, track };
 }
 
 describe('an announcement', () => {
@@ -222,6 +225,35 @@ test.each([
   const status = statusObject('ServiceL2Status', 'web', name);
   const { begin } = await speak(LAN, advertise(), node('b'), holder('web'), status);
   expect(begin.mock.calls).toEqual([[new Map(owners)]]);
+});
+
+describe('a speaker that starts', () => {
+  test('awaits no node that is down or has a speaker', async () => {
+    expect(
+      (await speak(node('c'), node('b', { report: false, conditions: { Ready: 'False' } }))).awaited,
+    ).toEqual([]);
+  });
+
+  test('awaits a node without a speaker, but not for ever', async () => {
+    const startedMs = Date.now();
+    expect((await speak(node('b', { report: false }))).awaited).toEqual([
+      [true, startedMs],
+      [false, startedMs + 3000],
+    ]);
+  });
+});
+
+test("the health check port of another proxy's Service is not asked", async () => {
+  const labels = { 'service.kubernetes.io/service-proxy-name': 'other' };
+  const local = (name, more) => {
+    const [service, slice] = holder(name, { local: true, ...more });
+    return [{ ...service, spec: { ...service.spec, healthCheckNodePort: 30_000 } }, slice];
+  };
+  const { track } = await speak(local('ours'), local('theirs', { labels }));
+  expect(Object.fromEntries(track.mock.calls)).toEqual({
+    'default/ours': 30_000,
+    'default/theirs': undefined,
+  });
 });
 
 describe('a status that names this node', () => {
