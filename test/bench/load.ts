@@ -14,6 +14,7 @@ export async function createServices(
   lab: Lab,
   count: number,
   optionsOf = (_: number): ServiceOptions => ({}),
+  prefix = 's',
 ): Promise<void> {
   // A cluster has fewer node ports than the largest run has Services.
   const spec = { allocateLoadBalancerNodePorts: false, ports: [{ protocol: 'TCP', port: 80 }] };
@@ -21,7 +22,7 @@ export async function createServices(
     lab.nodes.map(async (node) => ({ nodeName: node.name, address: (await node.pod()).IPv4 })),
   );
   const objects = Array.from({ length: count }, (_, index) => {
-    const object = service(`s${index}`, { spec, ...optionsOf(index) });
+    const object = service(`${prefix}${index}`, { spec, ...optionsOf(index) });
     return [object, endpointSlice(object, 'IPv4', pods.slice(index % pods.length).slice(0, 1))];
   });
   await lab.api.createAll(objects.flat());

@@ -4,6 +4,7 @@ import { InvalidArgumentError } from 'commander';
 import { userPath } from '../setup/paths.mjs';
 import { benchCommand, runParts } from './command.ts';
 import { bgp } from './parts/bgp.ts';
+import { bystanders } from './parts/bystanders.ts';
 import { failover } from './parts/failover.ts';
 import { hardFaults } from './parts/hard-faults.ts';
 import { massTakeover } from './parts/mass-takeover.ts';
@@ -19,6 +20,7 @@ const PARTS = {
   bgp,
   'scale-1k': scale1k,
   'scale-10k': scale10k,
+  bystanders,
   nodes,
 };
 

@@ -1,20 +1,12 @@
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel } from '../../lab/harness/api.ts';
 import type { Lab } from '../../lab/harness/lab.ts';
-import { l2Advertisement, pool, service } from '../../lab/harness/objects.ts';
+import { l2Advertisement, pool } from '../../lab/harness/objects.ts';
 import { ArpClient } from '../arp-client.ts';
-import {
-  type Balancer,
-  cpuSeconds,
-  hailer,
-  largestRssMiB,
-  METALLB,
-  start,
-  startSpeakers,
-} from '../balancers.ts';
+import { arpFloor, arpLatency } from '../arp-latency.ts';
+import { type Balancer, largestRssMiB, METALLB, startSpeakers } from '../balancers.ts';
+import { endpointCostMs, endpointCostWithTenServices } from '../endpoint-cost.ts';
 import { createServices, LARGE_POOL, measureRest, secondsFor, waitForRest, watchAddresses } from '../load.ts';
-import { HAILER, median } from '../results.ts';
+import { type FigureKey, HAILER, median } from '../results.ts';
 import type { Part, Run } from '../run.ts';
 import { manyPrefixes } from './bgp.ts';
 
@@ -23,8 +15,17 @@ interface Size {
   readonly quickServices: number;
   readonly speakerMiB: number;
   readonly controllerMiB: number;
-  /** Adds the figures that matter only with many Services. */
+  /** One start in place of five, and the figures that matter only with many Services. */
   readonly large: boolean;
+}
+
+interface Scene {
+  readonly run: Run;
+  readonly size: Size;
+  readonly count: number;
+  readonly lab: Lab;
+  readonly arp: ArpClient;
+  figure(name: string, unit: string, target?: number | string, headline?: boolean): FigureKey;
 }
 
 export const scale1k = scale({
@@ -55,68 +56,87 @@ function scale(size: Size): Part {
       const arp = new ArpClient(lab.client);
       await lab.apply(pool('lan', LARGE_POOL), l2Advertisement());
       await createServices(lab, count);
-      let floorSeconds: number | undefined;
-
+      const figure: Scene['figure'] = (name, unit, target, headline) => ({
+        name: `${count.toLocaleString('en')} Services: ${name}`,
+        unit,
+        target,
+        headline,
+      });
+      const scene = { run, size, count, lab, arp, figure };
       for (const balancerIn of run.balancers) {
         const balancer = balancerIn(lab);
-        const { controller, speakers } = balancer;
-        const record = (
-          name: string,
-          unit: string,
-          value: number,
-          target?: number | string,
-          headline = false,
-        ): void =>
-          run.record(
-            balancer,
-            { name: `${count.toLocaleString('en')} Services: ${name}`, unit, target, headline },
-            value,
-          );
-        await balancer.install();
-        const { all } = await watchAddresses(lab, count);
-        const allocation = await secondsFor(() => Promise.all([controller.start(), all]));
-        const addresses = await all;
-        const answering = await secondsFor(() =>
-          Promise.all([startSpeakers(balancer), arp.sweep(addresses)]),
-        );
-        record("speakers' start until all answer ARP", 's', answering, METALLB);
-
-        await waitForRest(lab);
-        const rest = await measureRest(lab, balancer, run.quick ? 3 : 30);
-        record('speaker CPU at rest', '% of a core', Math.max(...rest.speakerCpuPercent), 2);
-        record('controller CPU at rest', '% of a core', rest.controllerCpuPercent);
-        record('API requests at rest', 'a second', rest.apiRequestsPerSecond);
-        record('writes about Services at rest', 'a second', rest.serviceWritesPerSecond, 0);
-        record("a node's ARP packets at rest", 'a second', Math.max(...rest.arpPerSecond), 10);
-        record('speaker RSS', 'MiB', largestRssMiB(speakers), size.speakerMiB, true);
-        record('controller RSS', 'MiB', largestRssMiB([controller]), size.controllerMiB, size.large);
-
-        const { ours, kernel } = await arpLatency(lab, arp, addresses, run.quick ? 10 : 50);
-        record('median ARP answer', 'µs', ours);
-        record("median ARP answer over the kernel's", 'times', ours / kernel, 2);
-
-        if (smallCostMs !== undefined && balancer.name === HAILER) {
+        await measureStarts(scene, balancer, async (addresses) => {
+          await measureAtRest(scene, balancer, addresses);
+          if (smallCostMs === undefined || balancer.name !== HAILER) return;
           const costMs = await endpointCostMs(run, lab, balancer);
-          record('CPU for one endpoint change', 'ms', costMs);
-          record('that cost over the cost with 10', 'times', costMs / smallCostMs, 1.5);
+          run.record(balancer, figure('CPU for one endpoint change', 'ms'), costMs);
+          run.record(balancer, figure('that cost over the cost with 10', 'times', 1.5), costMs / smallCostMs);
           await run.attempt(lab, () => manyPrefixes(run, lab, count));
-        }
-
-        await Promise.all([controller, ...speakers].map((program) => program.stop('SIGKILL')));
-        floorSeconds ??= await clearAddresses(lab, count);
-        record("controller's start until all have an address", 's', allocation, 1.5 * floorSeconds + 1, true);
-        if (balancer.name !== HAILER) continue;
-        record('floor, one status write each', 's', floorSeconds);
-        record("floor, a bare loop's ARP answer over the kernel's", 'times', await arpFloor(run, lab, arp));
+        });
       }
+      const floor = figure("floor, a bare loop's ARP answer over the kernel's", 'times');
+      run.record({ name: HAILER }, floor, await arpFloor(run, lab, arp));
     });
   };
 }
 
-/** Readies the Services for the next contender. Its time is the API server's floor: one status write each, 8 in flight. */
+/** `whileRunning` follows the last start. */
+async function measureStarts(
+  { run, size, count, lab, arp, figure }: Scene,
+  balancer: Balancer,
+  whileRunning: (addresses: readonly string[]) => Promise<void>,
+): Promise<void> {
+  const { controller, speakers } = balancer;
+  const [allocations, answers, floors]: [number[], number[], number[]] = [[], [], []];
+  await balancer.install();
+  for (let left = size.large || run.quick ? 1 : 5; left > 0; left--) {
+    const { all } = await watchAddresses(lab, count);
+    allocations.push(await secondsFor(() => Promise.all([controller.start(), all])));
+    const addresses = await all;
+    answers.push(await secondsFor(() => Promise.all([startSpeakers(balancer), arp.sweep(addresses)])));
+    if (left === 1) await run.attempt(lab, () => whileRunning(addresses));
+    await Promise.all([controller, ...speakers].map((program) => program.stop('SIGKILL')));
+    floors.push(await clearAddresses(lab, count));
+  }
+  const allocated = figure(
+    "controller's start until all have an address",
+    's',
+    1.5 * median(floors) + 1,
+    true,
+  );
+  run.recordMedian(balancer, allocated, allocations);
+  if (balancer.name === HAILER)
+    run.recordMedian(balancer, figure('floor, one status write each', 's'), floors);
+  run.recordMedian(balancer, figure("speakers' start until all answer ARP", 's', METALLB), answers);
+}
+
+async function measureAtRest(
+  { run, size, lab, arp, figure }: Scene,
+  balancer: Balancer,
+  addresses: readonly string[],
+): Promise<void> {
+  const record = (value: number, ...key: Parameters<Scene['figure']>): void =>
+    run.record(balancer, figure(...key), value);
+  await waitForRest(lab);
+  const rest = await measureRest(lab, balancer, run.quick ? 3 : 30);
+  record(Math.max(...rest.speakerCpuPercent), 'speaker CPU at rest', '% of a core', 2);
+  record(rest.controllerCpuPercent, 'controller CPU at rest', '% of a core');
+  record(rest.apiRequestsPerSecond, 'API requests at rest', 'a second');
+  record(rest.serviceWritesPerSecond, 'writes about Services at rest', 'a second', 0);
+  record(Math.max(...rest.arpPerSecond), "a node's ARP packets at rest", 'a second', 10);
+  record(largestRssMiB(balancer.speakers), 'speaker RSS', 'MiB', size.speakerMiB, size.large);
+  record(largestRssMiB([balancer.controller]), 'controller RSS', 'MiB', size.controllerMiB, size.large);
+
+  const { ours, kernel } = await arpLatency(run, lab, arp, addresses);
+  record(ours, 'median ARP answer', 'µs');
+  record(ours / kernel, "median ARP answer over the kernel's", 'times', 2);
+}
+
+/** Readies the Services for the next start. Its time is the API server's floor: one status write each, 8 in flight. */
 async function clearAddresses(lab: Lab, count: number): Promise<number> {
   for (const kind of ['BGPAdvertisement', 'BGPPeer', 'BFDProfile', 'ServiceL2Status', 'ServiceBGPStatus'])
     await lab.api.deleteAll(kind);
+  await lab.api.deleteAll('Lease', { labelSelector: 'hailer.dev/speaker' });
   const cleared = {
     metadata: { annotations: { 'metallb.io/ip-allocated-from-pool': null } },
     status: { loadBalancer: { ingress: null }, conditions: null },
@@ -127,77 +147,4 @@ async function clearAddresses(lab: Lab, count: number): Promise<number> {
   return secondsFor(() =>
     inParallel(names, (name) => lab.api.patch('Service', name, cleared, 'status')),
   ).finally(watch.stop);
-}
-
-/** Bursts of requests, one in flight, in turn for Services' addresses and for a node's own. */
-async function arpLatency(
-  lab: Lab,
-  arp: ArpClient,
-  addresses: readonly string[],
-  bursts: number,
-): Promise<{ ours: number; kernel: number }> {
-  const burst = (address = ''): number[] =>
-    Array.from({ length: 100 }, () => arp.roundTripMicroseconds(address));
-  const [ours, kernel]: [number[], number[]] = [[], []];
-  for (let turn = 0; turn < bursts; turn++) {
-    ours.push(...burst(addresses[Math.floor((turn * addresses.length) / bursts)]));
-    await sleep(20);
-    kernel.push(...burst(lab.nodes[turn % lab.nodes.length]?.ipv4));
-    await sleep(20);
-  }
-  return { ours: median(ours), kernel: median(kernel) };
-}
-
-async function arpFloor(run: Run, lab: Lab, arp: ArpClient): Promise<number> {
-  const [node] = lab.nodes;
-  const address = '10.1.63.1';
-  const program = join(import.meta.dirname, '../bare-responder.ts');
-  const responder = node.spawn([
-    process.execPath,
-    '--import=tsx',
-    program,
-    node.link.name,
-    node.mac,
-    address,
-  ]);
-  await arp.sweep([address]);
-  const { ours, kernel } = await arpLatency(lab, arp, [address], run.quick ? 10 : 50);
-  await responder.stop('SIGKILL');
-  return ours / kernel;
-}
-
-async function endpointCostWithTenServices(run: Run): Promise<number> {
-  let costMs = Number.NaN;
-  await run.inLab({ kubeProxy: false }, async (lab) => {
-    const balancer = hailer(lab);
-    await lab.apply(pool('lan', LARGE_POOL), l2Advertisement());
-    await createServices(lab, 10);
-    await start(balancer);
-    await waitForRest(lab);
-    costMs = await endpointCostMs(run, lab, balancer);
-    run.record(balancer, { name: '10 Services: CPU for one endpoint change', unit: 'ms' }, costMs);
-  });
-  return costMs;
-}
-
-/** The CPU time of all four daemons when a Local Service gains or loses a standby pod, less what they use anyway. */
-async function endpointCostMs(run: Run, lab: Lab, { controller, speakers }: Balancer): Promise<number> {
-  const cpu = (): number => cpuSeconds([controller, ...speakers]);
-  const change = async (count: number): Promise<void> => {
-    for (let turn = 0; turn < count; turn++)
-      await Promise.all([lab.placePods('changing', lab.nodes.slice(0, 1 + (turn % 2))), sleep(20)]);
-  };
-  const [address = ''] = await lab.deploy(service('changing', { policy: 'Local' }), lab.nodes.slice(0, 1));
-  await lab.owner(address);
-  const changes = run.quick ? 50 : 250;
-  // Lets V8 compile the path, as it has with many Services.
-  await change(changes / 2);
-  const before = cpu();
-  const seconds = await secondsFor(() => change(changes));
-  const between = cpu();
-  await sleep(seconds * 1000);
-  const [busy, idle] = [between - before, cpu() - between];
-  await lab.api.delete('Service', 'changing');
-  if (busy <= idle) throw new Error('The daemons were no busier with endpoint changes than without');
-  return (1000 * (busy - idle)) / changes;
 }
