@@ -20,22 +20,22 @@ const [AF_INET, AF_INET6] = [2, 10];
 const [SOCK_STREAM, SOCK_DGRAM, SOCK_CLOEXEC] = [1, 2, 0x8_0000];
 const [SOL_SOCKET, SO_REUSEADDR] = [1, 2];
 
-const home = openSync('/proc/thread-self/ns/net', 'r');
-
 export function checked(call: string, result: number): number {
   if (result < 0) throw new Error(`${call} failed with errno ${koffi.errno()}`);
   return result;
 }
 
-/** Runs synchronous code with this thread in the network namespace at `path`. */
+/** Runs synchronous code with this thread in the network namespace at `path`. Calls may nest. */
 export function inNamespace<T>(path: string, action: () => T): T {
   const target = openSync(path, 'r');
+  const before = openSync('/proc/thread-self/ns/net', 'r');
   try {
     checked('setns', setns(target, CLONE_NEWNET));
     return action();
   } finally {
     closeSync(target);
-    checked('setns', setns(home, CLONE_NEWNET));
+    checked('setns', setns(before, CLONE_NEWNET));
+    closeSync(before);
   }
 }
 
