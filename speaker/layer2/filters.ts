@@ -53,7 +53,10 @@ export const CONTROL_FILTER: bpf.Filter = [
  * ARP replies, neighbor advertisements and gratuitous requests, and requests for or from our addresses.
  * `answered` narrows those to the addresses that end in one of these words.
  */
-export function resolutionFilter(blocks: AddressBlocks, answered: readonly number[] | undefined): bpf.Filter {
+export function resolutionFilter(
+  blocks: Pick<AddressBlocks, 'ranges'>,
+  answered: readonly number[] | undefined,
+): bpf.Filter {
   const acceptIfAnswered = (name: string, size: number): bpf.Filter =>
     answered === undefined ? [bpf.jump(ACCEPT)] : acceptIfAmong(name, answered, size);
   const ipv4 = blocks.ranges(4);
@@ -95,3 +98,6 @@ export function resolutionFilter(blocks: AddressBlocks, answered: readonly numbe
     bpf.jump(DROP),
   ];
 }
+
+/** All ARP and NDP, in so few instructions that the kernel always has room for them. */
+export const UNSIFTED_FILTER: bpf.Filter = resolutionFilter({ ranges: () => [[0, 0xffff_ffff]] }, undefined);

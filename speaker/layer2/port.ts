@@ -6,9 +6,10 @@ import type { Filter } from '../host/bpf.ts';
 import { canUseArp, canUseNdp, type HostLink } from '../host/host-link.ts';
 import { Ipv6Groups } from '../host/ipv6-groups.ts';
 import { PacketSocket } from '../host/packet-socket.ts';
+import { SystemError } from '../host/system-error.ts';
 import type { OwnershipMachine } from '../ownership/machine.ts';
 import type { Packet } from '../ownership/packets.ts';
-import { CONTROL_FILTER } from './filters.ts';
+import { CONTROL_FILTER, UNSIFTED_FILTER } from './filters.ts';
 import { ControlDecoder, encodePacket, type Incoming } from './frames.ts';
 import { ALL_SPEAKERS } from './messages.ts';
 import { solicitedNodeGroup } from './ndp.ts';
@@ -58,11 +59,12 @@ export class Port {
     try {
       this.#control.joinMulticast(ALL_SPEAKERS);
       const onFrame = (frame: Buffer): void => this.#responder.onFrame(frame);
-      this.#resolution = new PacketSocket({ link, etherType: 'all', filter, onFrame });
+      this.#resolution = new PacketSocket({ link, etherType: 'all', filter: UNSIFTED_FILTER, onFrame });
     } catch (error) {
       this.#control.close();
       throw error;
     }
+    this.setFilter(filter);
     this.setLink(link);
   }
 
@@ -79,7 +81,14 @@ export class Port {
   }
 
   setFilter(filter: Filter): void {
-    this.#resolution.setFilter(filter);
+    try {
+      this.#resolution.setFilter(filter);
+    } catch (error) {
+      if (!(error instanceof SystemError)) throw error;
+      // It may exceed net.core.optmem_max. The old one would leave this node deaf to its new addresses.
+      this.#host.log.debug({ link: this.#link.name }, error.message);
+      this.#resolution.setFilter(UNSIFTED_FILTER);
+    }
   }
 
   /** Every speaker listens for every address, so that no takeover waits for a snooping switch. */

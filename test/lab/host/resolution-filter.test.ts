@@ -1,14 +1,15 @@
 // The speaker's ARP and NDP filter, run by the kernel.
 import { existsSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { familyOf, ipFromBigInt } from '../../../shared/net/ip.ts';
 import { PacketSocket } from '../../../speaker/host/packet-socket.ts';
 import { AddressBlocks, lastWordOf } from '../../../speaker/layer2/address-tests.ts';
 import { resolutionFilter } from '../../../speaker/layer2/filters.ts';
 import { encodePacket } from '../../../speaker/layer2/frames.ts';
+import { Port } from '../../../speaker/layer2/port.ts';
 import { inNamespace } from '../harness/netns.ts';
-import { useLab } from '../index.ts';
-import { linkOf, openIn } from './support.ts';
+import { until, useLab } from '../index.ts';
+import { linkOf, listen, openIn } from './support.ts';
 
 const lab = useLab({ kubernetes: false, nodes: 0 });
 const mac = '02:00:00:00:00:01';
@@ -67,14 +68,33 @@ test('of 4,096 addresses in a row, exactly those that are answered pass', () => 
   expect(all.filter((address) => passes(ask(address)))).toEqual(answered);
 });
 
-test("the largest filter can replace itself within an older kernel's allowance", async () => {
-  // Before Linux 6.8 the setting is not the namespace's own, and has this value anyway.
-  if (inNamespace(lab.client.namespacePath, () => existsSync('/proc/sys/net/core/optmem_max')))
-    await lab.client.sysctl({ 'net.core.optmem_max': 20_480 });
+describe('the largest filter', () => {
   const words = Array.from({ length: 4096 }, (_, index) => 0xc000_0000n + BigInt(index * 4097));
   const all = words.flatMap((word) => [ipFromBigInt(word, 4), ipFromBigInt((0xfdn << 120n) + word, 6)]);
   const filter = resolutionFilter(blocksOf(all), all.map(lastWordOf));
-  const { socket, passes } = filterOnLoopback(filter);
-  socket.setFilter(filter);
-  expect(all.filter((address) => !passes(ask(address)))).toEqual([]);
+
+  /** Before Linux 6.8 the setting is not the namespace's own, and is 20,480. */
+  async function allow(bytes: number) {
+    const settable = inNamespace(lab.client.namespacePath, () => existsSync('/proc/sys/net/core/optmem_max'));
+    if (settable) await lab.client.sysctl({ 'net.core.optmem_max': bytes });
+    return settable;
+  }
+
+  test("can replace itself within an older kernel's allowance", async () => {
+    await allow(20_480);
+    const { socket, passes } = filterOnLoopback(filter);
+    socket.setFilter(filter);
+    expect(all.filter((address) => !passes(ask(address)))).toEqual([]);
+  });
+
+  test('gives way to one that passes every request where the kernel has no room for it', async () => {
+    const isRefused = await allow(4096);
+    const [answerFor, debug] = [vi.fn(), vi.fn()];
+    const host = { machine: { answerFor, noteSender() {} }, log: { debug } };
+    const nothing = resolutionFilter(new AddressBlocks(), []);
+    openIn(lab.client, () => new Port(linkOf(lab.client), nothing, host)).setFilter(filter);
+    listen(lab.router).socket.send(encodePacket(sender, undefined, ask(all[0])));
+    await until('the request is heard', () => answerFor.mock.calls.some(([, address]) => address === all[0]));
+    expect(debug).toHaveBeenCalledTimes(Number(isRefused));
+  });
 });
