@@ -1,7 +1,9 @@
 // Whether a Service's addresses could be announced, as far as configuration decides it. Pods come and go,
 // so a Service without any is judged as if it had one on every node.
+
 import type { SpeakerView } from '../../shared/api/report.ts';
 import type { ServiceView } from '../../shared/api/service.ts';
+import { BLANK_REPORT } from '../../shared/api/speaker-lease.ts';
 import type { Ip } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import { BROADCAST_MAC } from '../../shared/net/mac.ts';
@@ -35,17 +37,9 @@ function assumedSpeakers({ nodes, config }: Settled): Map<string, SpeakerView> {
     }),
   );
   const report: SpeakerView['report'] = {
-    version: '',
-    state: 'running',
-    bootId: '',
+    ...BLANK_REPORT,
     links,
     forwarding: { proxy: 'healthy', ready: true, unreadyServices: [] },
-    excludeLabel: 'honour',
-    waiver: [],
-    conflicts: [],
-    survey: { free: [], taken: [] },
-    sessions: [],
-    notices: [],
   };
   return new Map([...nodes.keys()].map((node) => [node, { node, alive: true, report }]));
 }

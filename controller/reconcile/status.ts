@@ -56,7 +56,7 @@ export function news(service: ServiceView, type: string, wanted: Statement): Sta
 /** The pool of its first address, if the annotation does not say so yet. */
 export function poolNews(service: ServiceView, { addresses, grants }: Allocation): string | null | undefined {
   const wanted = addresses.length === 0 ? null : grants[0]?.pool?.name;
-  return wanted === (service.annotations[POOL_ANNOTATION] ?? null) ? undefined : wanted;
+  return wanted === (service.recordedPool ?? null) ? undefined : wanted;
 }
 
 /** A change of addresses carries everything that follows from it, so that it takes one write. */
