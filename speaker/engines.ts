@@ -6,6 +6,9 @@ import type { Link } from '../shared/net/link.ts';
 import type { Candidate } from '../shared/plan/rank.ts';
 import type { Route } from '../shared/plan/route.ts';
 
+/** The longest that a speaker awaits others after its own start. Some nodes never run one. */
+export const LATECOMERS_MS = 3000;
+
 /** One L2 address. Every speaker is told of every address, whether or not it is a candidate. */
 export interface L2Address {
   readonly address: Ip;

@@ -20,7 +20,7 @@ import { Notices } from './notices.ts';
 import type { Outgoing, Packet } from './packets.ts';
 import { Presence } from './presence.ts';
 import { Reception, type ReceptionParts } from './reception.ts';
-import { HURRY_MS, NEVER, PROBE_MS, type Settings, Station } from './station.ts';
+import { HURRY_MS, NEVER, type Settings, Station } from './station.ts';
 import { Steward } from './steward.ts';
 import { Watch } from './watch.ts';
 
@@ -188,7 +188,8 @@ export class OwnershipMachine {
   tick(nowMs: number): void {
     const { station, watch, presence, holdings } = this.#parts;
     const wholeMs = Math.floor(nowMs);
-    const plannedMs = Math.max(this.#plannedMs, PROBE_MS);
+    // An answer to a probe puts the tick off.
+    const plannedMs = Math.max(this.#plannedMs, this.paceMs);
     station.nowMs += Math.min(wholeMs - (this.#tickedMs ?? wholeMs), plannedMs + MAX_LATENESS_MS);
     this.#tickedMs = wholeMs;
     if (!this.#begun) return;

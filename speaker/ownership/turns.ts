@@ -1,5 +1,6 @@
 // Candidates take turns at an address, as in VRRP: each gives those ahead of it a little time.
 import { type Candidate, rankCandidates } from '../../shared/plan/rank.ts';
+import { LATECOMERS_MS } from '../engines.ts';
 import { FOR_NEWS, type View, type Wait, wait } from './decision.ts';
 import type { Entry } from './ledger.ts';
 import { aheadOf, isFit } from './succession.ts';
@@ -37,6 +38,8 @@ export function awaitTurn(
     const mayClaim = isVacant && other.running;
     // It may be serving on a segment that we cannot hear. Its Lease will say when it stops.
     if (mayClaim && !neighbor?.heard) return { ...wait(FOR_NEWS), neverHeard: other };
+    // One that has only just started may still be awaiting others.
+    if (mayClaim && neighbor?.speaks) untilMs = Math.max(untilMs, neighbor.speakerSinceMs + LATECOMERS_MS);
     untilMs += mayClaim && !neighbor?.speaks ? TURN_MS.notYetSpeaking : turnMs;
   }
   // We know of our own proxy's trouble before the others do, so they may still be waiting for us.

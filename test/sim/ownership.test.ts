@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import type { Ip } from '../../shared/net/ip.ts';
 import { rankCandidates } from '../../shared/plan/rank.ts';
+import { LATECOMERS_MS } from '../../speaker/engines.ts';
 import { Host } from './world/lan.ts';
 import type { Node } from './world/node.ts';
 import { World, type WorldOptions } from './world/world.ts';
@@ -52,6 +53,25 @@ describe('starting', () => {
     world.run(1000);
     for (const address of addresses) expect(world.owner(address).name).toBe(ranking(world, address)[0].name);
   });
+
+  test.each([0, 1500, 2500])(
+    'speakers that start %i ms apart and await a third in vain share by rank',
+    (skewMs) => {
+      const world = new World({ nodes: 2 });
+      const addresses = world.addServices(20);
+      for (const [index, node] of world.nodes.entries()) {
+        const awaitPeers = (awaited: boolean) => node.input((machine) => machine.awaitPeers(awaited));
+        world.clock.after(index * skewMs, () => {
+          node.start();
+          awaitPeers(true);
+        });
+        world.clock.after(index * skewMs + LATECOMERS_MS, () => awaitPeers(false));
+      }
+      world.run(7000);
+      for (const address of addresses)
+        expect(world.owner(address).name).toBe(ranking(world, address)[0].name);
+    },
+  );
 
   test('a speaker listens no longer than it takes to hear all the others', () => {
     const { world, address, a, c } = cluster({ settings: { startWaitMs: 5000 } });
