@@ -115,17 +115,22 @@ export class Frr extends Router {
   }
 
   async #run(daemon: Daemon, ...flags: readonly string[]): Promise<void> {
-    const process = this.spawn([
-      `/usr/lib/frr/${daemon}`,
-      '--config_file=/dev/null',
-      `--pid_file=${this.folder}/${daemon}.pid`,
-      `--socket=${this.folder}/zserv.api`,
-      `--vty_socket=${this.folder}`,
-      '--vty_port=0',
-      '--log=stdout',
-      '--log-level=warnings',
-      ...flags,
-    ]);
+    const process = this.spawn(
+      [
+        // Each daemon leaves a folder for crash logs in /var/tmp.
+        ...['unshare', '--mount', 'sh', '-c', 'mount -t tmpfs frr /var/tmp && exec "$0" "$@"'],
+        `/usr/lib/frr/${daemon}`,
+        '--config_file=/dev/null',
+        `--pid_file=${this.folder}/${daemon}.pid`,
+        `--socket=${this.folder}/zserv.api`,
+        `--vty_socket=${this.folder}`,
+        '--vty_port=0',
+        '--log=stdout',
+        '--log-level=warnings',
+        ...flags,
+      ],
+      daemon,
+    );
     await process.until(`${daemon} answers`, () => this.#ask(daemon, 'show version'));
   }
 }

@@ -126,8 +126,8 @@ export abstract class Router {
   protected abstract launch(settings: Settings): Promise<void>;
   protected abstract readPaths(prefix: string): Promise<Path[]>;
 
-  protected spawn(command: readonly string[]): LabProcess {
-    const process = this.host.spawn(command);
+  protected spawn(command: readonly string[], program = command[0]): LabProcess {
+    const process = this.host.spawn(command, { name: `${program} on ${this.host.name}` });
     this.processes.push(process);
     return process;
   }
