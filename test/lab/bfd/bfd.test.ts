@@ -179,19 +179,31 @@ test('a speaker that was paused past its Detection Time reads its socket before 
   await packetsFromRouters(2);
   expect(await downEvents()).toBe(before);
   await setProfile();
+  await eventually('the routers wait a second again', async () => {
+    for (const bird of [nearBird, farBird])
+      expect(await bird.birdc('show bfd sessions')).not.toContain('25.500');
+    for (const frr of [nearFrr, farFrr])
+      expect((await frr.show('bfd peers')).map((peer) => peer['remote-detect-multiplier'])).toEqual([10, 10]);
+  });
 });
 
 test('when BFD goes down, whichever end notices drops the BGP session, and both come back', async () => {
   const before = await downEvents();
+  const drops = async () => (await nearFrr.neighbor(node.ipv4)).connectionsDropped;
+  const dropsBefore = await drops();
   // The node stops hearing the near FRR's BFD; the other three stop hearing the node at all.
   const deaf = [farFrr, farBird, nearBird].map(({ host }) => host.ipv4);
   const fault = await lab.network.drop(
     `ip saddr ${lab.router.ipv4} udp dport 3784`,
     `ip saddr ${node.ipv4} ip daddr { ${deaf} }`,
   );
+  await speaker.waitForLog(/10\.2\.0\.3 declared the BFD session down \(control detection time expired\)/);
   await reported(/No BFD packet came from 10\.1\.0\.1 for 1000 ms/);
-  await reported(/10\.2\.0\.3 declared the BFD session down \(control detection time expired\)/);
-  for (const router of [nearFrr, farFrr, farBird]) await router.waitForPaths(address, []);
+  // The second follows the first after some seconds.
+  await reported(/10\.2\.0\.3 (declared the BFD session down|sends BFD packets but does not take ours)/);
+  // BGP with the near FRR comes straight back, without BFD.
+  await until('the near FRR has lost the session', async () => (await drops()) > dropsBefore);
+  for (const router of [farFrr, farBird]) await router.waitForPaths(address, []);
   await eventually('the near BIRD has noticed', async () =>
     expect(await nearBird.established()).toEqual([node.ipv6]),
   );
