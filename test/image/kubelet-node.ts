@@ -55,13 +55,13 @@ export class KubeletNode extends Host {
   }
 
   async boot(imageArchives: readonly string[]): Promise<void> {
-    const containerd = this.#spawnInside('containerd', '--config=/var/lib/containerd.toml');
+    const containerd = this.#spawnInside('containerd', 'containerd --config=/var/lib/containerd.toml');
     await containerd.until('containerd answers', () => this.ctr('version'));
     for (const archive of imageArchives) await this.ctr(`images import ${archive}`);
-    const kubelet = this.#spawnInside(
-      '/var/lib/kubelet-program',
-      `--config=/var/lib/kubelet.json --kubeconfig=/var/lib/kubeconfig --node-ip=${this.ipv4}`,
-    );
+    const flags = `--config=/var/lib/kubelet.json --kubeconfig=/var/lib/kubeconfig --node-ip=${this.ipv4}`;
+    // As systemd would: kubelet 1.34 can panic over a pod that is deleted soon after its start.
+    const restarting = `for try in 1 2 3; do /var/lib/kubelet-program ${flags}; done`;
+    const kubelet = this.#spawnInside('kubelet', `sh -c '${restarting}'`);
     this.spawn([
       ...['kube-proxy', `--kubeconfig=${this.#lab.kubeconfig}`, `--hostname-override=${this.name}`],
       ...['--proxy-mode=nftables', '--cluster-cidr=10.244.0.0/16', '--oom-score-adj=0'],
@@ -142,8 +142,8 @@ export class KubeletNode extends Host {
     return this.sandbox.run(undefined, this.#enter('sh'), { input: script, timeoutMs: 300_000 });
   }
 
-  #spawnInside(program: string, args: string): LabProcess {
-    return this.sandbox.spawn(undefined, this.#enter(`${program} ${args}`), {
+  #spawnInside(program: string, command: string): LabProcess {
+    return this.sandbox.spawn(undefined, this.#enter(command), {
       name: `${program} on ${this.name}`,
     });
   }
