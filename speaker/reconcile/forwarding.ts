@@ -3,6 +3,7 @@ import { get } from 'node:http';
 import type { NodeView } from '../../shared/api/node.ts';
 import type { Forwarding } from '../../shared/api/report.ts';
 import { type Outcome, WorkQueue } from '../../shared/kube/work-queue.ts';
+import { backoffMs } from '../../shared/runtime/backoff.ts';
 
 type Health = Forwarding['proxy'];
 
@@ -13,7 +14,8 @@ export interface ForwardingInputs {
   onChange(forwarding: Forwarding): void;
 }
 
-const PROXY_POLL_MS = 2000;
+/** The longer gap is for nodes where nothing has ever listened. */
+const PROXY_POLL = { firstMs: 2000, maxMs: 10_000 };
 const ANSWER_TIMEOUT_MS = 2000;
 const RATE = { perSecond: 500, burst: 500, concurrency: 4 };
 /** kube-proxy syncs at most once a second, so a new pod is usually programmed within the first few tries. */
@@ -50,6 +52,7 @@ export class ForwardingCheck {
   readonly #unready = new Set<string>();
   readonly #queue = new WorkQueue(RATE, (key) => this.#checkService(key), RETRY);
   #proxy: Health = 'absent';
+  #absences = 0;
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
 
@@ -107,7 +110,8 @@ export class ForwardingCheck {
     // A proxy that has listened since this boot and no longer does is down, not an eBPF data plane.
     this.#proxy = health === 'absent' && this.#proxy !== 'absent' ? 'unhealthy' : health;
     this.report();
-    this.#timer = setTimeout(() => void this.#pollProxy(), PROXY_POLL_MS);
+    this.#absences = this.#proxy === 'absent' ? this.#absences + 1 : 0;
+    this.#timer = setTimeout(() => void this.#pollProxy(), backoffMs(PROXY_POLL, this.#absences, 1));
   }
 
   async #checkService(serviceKey: string): Promise<Outcome> {
