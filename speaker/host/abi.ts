@@ -1,4 +1,4 @@
-// Linux's socket constants, under their C names. They are the same on x64 and arm64.
+// Linux's constants, under their C names. They are the same on x64 and arm64.
 
 export const AF_UNSPEC = 0;
 export const AF_INET = 2;
@@ -11,6 +11,9 @@ export const SOCK_DGRAM = 2;
 export const SOCK_RAW = 3;
 export const SOCK_NONBLOCK = 0x800;
 export const SOCK_CLOEXEC = 0x80000;
+
+export const CLOCK_MONOTONIC = 1;
+export const TFD_CLOEXEC = 0x80000;
 
 export const MSG_TRUNC = 0x20;
 

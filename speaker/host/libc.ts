@@ -22,6 +22,8 @@ interface Libc {
   sendto(fd: number, bytes: Uint8Array, length: number, flags: number, to: Buffer, toLength: number): number;
   recv(fd: number, bytes: Buffer, length: number, flags: number): number;
   recvmsg(fd: number, header: Buffer, flags: number): number;
+  timerfd_create(clock: number, flags: number): number;
+  timerfd_settime(fd: number, flags: number, setting: Buffer, previous: null): number;
   /** Returns 0 on failure. */
   if_nametoindex(name: string): number;
 }
@@ -41,6 +43,8 @@ export const libc: Libc = {
   sendto: program.func('intptr_t sendto(int, const void *, size_t, int, const void *, uint32_t)'),
   recv: program.func('intptr_t recv(int, void *, size_t, int)'),
   recvmsg: program.func('intptr_t recvmsg(int, void *, int)'),
+  timerfd_create: program.func('int timerfd_create(int, int)'),
+  timerfd_settime: program.func('int timerfd_settime(int, int, const void *, void *)'),
   if_nametoindex: program.func('uint32_t if_nametoindex(const char *)'),
 };
 

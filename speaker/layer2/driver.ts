@@ -4,6 +4,7 @@ import type { Ip } from '../../shared/net/ip.ts';
 import type { Logger } from '../../shared/observe/log.ts';
 import { intern } from '../../shared/runtime/intern.ts';
 import type { L2Address } from '../engines.ts';
+import { Alarm } from '../host/alarm.ts';
 import type { HostLink } from '../host/host-link.ts';
 import { SystemError } from '../host/system-error.ts';
 import { OwnershipMachine } from '../ownership/machine.ts';
@@ -36,11 +37,10 @@ class Driver implements PortHost {
   readonly #report: (message: Report) => void;
   readonly #ports = new Map<string, Port>();
   readonly #sieve = new Sieve();
-  #timer: NodeJS.Timeout | undefined;
+  readonly #alarm = new Alarm(() => this.#tick());
   #reopen: NodeJS.Timeout | undefined;
   #tickedMs = 0;
   #paceMs = 0;
-  #delayMs = 0;
   #draining = false;
 
   constructor(machine: OwnershipMachine, report: (message: Report) => void, log: Logger) {
@@ -113,14 +113,8 @@ class Driver implements PortHost {
   }
 
   #schedule(paceMs: number): void {
-    const delayMs = Math.max(1, Math.ceil(this.#tickedMs + paceMs - performance.now()));
     this.#paceMs = paceMs;
-    if (delayMs === this.#delayMs) this.#timer?.refresh();
-    else {
-      clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.#tick(), delayMs);
-      this.#delayMs = delayMs;
-    }
+    this.#alarm.set(Math.max(1, this.#tickedMs + paceMs - performance.now()));
   }
 
   #flush(): void {
@@ -184,7 +178,7 @@ class Driver implements PortHost {
   }
 
   #stop(): void {
-    clearTimeout(this.#timer);
+    this.#alarm.close();
     clearTimeout(this.#reopen);
     for (let count = 0; count < GOODBYES; count++) this.machine.sayGoodbye();
     this.#flush();
