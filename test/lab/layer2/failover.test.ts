@@ -266,14 +266,7 @@ test('all links are cut and restored twenty times: recovery each time, and the s
 
 test('a host firewall begins to drop echo: no move, a notice, and failover still works', async () => {
   const moves = await countMoves(lab.nodes);
-  onTestFinished(async () => {
-    await Promise.all([a.nft('delete table inet firewall'), lab.heal()]);
-    // Or in the next test C, back on echo sooner, could notice a failure before B.
-    await until(
-      'echo is trusted again',
-      async () => !JSON.stringify(await lab.api.list('Lease')).includes('EchoBlocked'),
-    );
-  }, 60_000);
+  onTestFinished(() => a.nft('delete table inet firewall'));
   await a.nft(`table inet firewall {
     chain input {
       type filter hook input priority 0
@@ -289,6 +282,8 @@ test('a host firewall begins to drop echo: no move, a notice, and failover still
 });
 
 test('the API server is down: no loss, and the owner still fails over', async () => {
+  // The faults above have taught each standby its own patience with A, so C could notice a failure before B.
+  await Promise.all([b, c].map(({ speaker }) => speaker.restart()));
   await lab.controlPlane.stopApiServer();
   try {
     await waitForProbes(b, a, 50);
