@@ -16,7 +16,7 @@ import { ETHERTYPE_HAILER, MAGIC } from './messages.ts';
 import { NDP_TYPES } from './ndp.ts';
 
 const { ACCEPT, DROP } = bpf;
-/** Before Linux 6.9, a socket's old and new filter must fit in 20 KB together. */
+/** A socket's old and new filter must fit in net.core.optmem_max together, which is 20 KB on older kernels. */
 const BITMAP_SIZE = { target: 4096, sender: 1024 };
 const NDP_TARGET_LAST_WORD_AT = IPV6_AT.payload + 20;
 
