@@ -35,6 +35,7 @@ export class Detector {
   /** The misses at which a witness was first and last heard. */
   #witnessed: { first: number; last: number } | undefined;
   #doubtful = false;
+  #vouchedFor = false;
   #worstRun = 0;
   #worstRunMs = 0;
 
@@ -80,8 +81,15 @@ export class Detector {
       this.#worstRunMs = nowMs;
     }
     this.answeredMs = nowMs;
+    this.#vouchedFor = false;
     this.acquit(nowMs);
     return true;
+  }
+
+  /** Until it answers us again every run of misses ends only by a vouch, so one that is late must not condemn it. */
+  vouched(): void {
+    this.#vouchedFor = true;
+    this.endRun();
   }
 
   /** Any verdict against it now needs a whole new run of misses. */
@@ -133,7 +141,10 @@ export class Detector {
 
   #roundsNeeded(timeoutMs: number, nowMs: number): number {
     if (!this.echoes) return Math.max(SLOW_ROUNDS, Math.ceil(timeoutMs / SLOW_ROUND_MS));
-    const widened = Math.min(WIDEST_MS / HURRY_MS, Math.floor(WIDENING * this.#recentWorstRun(nowMs)));
+    const widest = WIDEST_MS / HURRY_MS;
+    const widened = this.#vouchedFor
+      ? widest
+      : Math.min(widest, Math.floor(WIDENING * this.#recentWorstRun(nowMs)));
     return Math.max(widened, 1 + Math.ceil((timeoutMs - ANSWER_MS) / HURRY_MS));
   }
 

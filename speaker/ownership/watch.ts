@@ -112,7 +112,7 @@ export class Watch {
   /** It answers someone else, so the fault lies between the two of us and its clients are served. */
   onVouch(suspect: Neighbor): void {
     if (suspect.detector.misses === 0) return;
-    suspect.detector.endRun();
+    suspect.detector.vouched();
     this.#pending.delete(suspect);
     this.#vouchedMs.set(suspect, this.#station.nowMs);
   }

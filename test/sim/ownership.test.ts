@@ -373,6 +373,22 @@ describe('difficult links', () => {
     expect(world.history).toEqual([]);
   });
 
+  test('nor does it when the node that vouches stalls, and a real failure during it takes under 1 s', () => {
+    const { world, address, a: owner, b: standby, c: voucher } = cluster();
+    world.api.edit(address, { only: [owner, standby] });
+    world.lan.drop((from, to) => from === owner && to === standby);
+    for (let stall = 0; stall < 20; stall++) {
+      world.run(world.random.between(500, 1000));
+      voucher.freeze();
+      world.run(450);
+      voucher.thaw();
+    }
+    world.run(500);
+    expect(world.moves).toEqual([]);
+    world.lan.cut(owner);
+    expect(world.longestOutage(address, 3000)).toBeLessThan(1000);
+  });
+
   test('a node that never heard the owner warns, and takes over only when its Lease expires', () => {
     const world = new World({ nodes: 2 });
     const addresses = world.addServices(6);
