@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { eventually, l2Advertisement, NAMESPACE, pool, service, until, useLab } from '../index.ts';
+import { waitForProxies } from '../layer2/scenario.ts';
 
 const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const DUAL = ['IPv4', 'IPv6'];
@@ -202,7 +203,7 @@ describe('choice of node', () => {
     await answeredBy(address, [a]);
 
     await kubeProxy.thaw();
-    await until('node3 says 200', async () => (await health()) === 200);
+    await waitForProxies(lab, 'web', [c]);
     await lab.placePods('web', [b, c]);
     await answeredBy(address, [c]);
   });

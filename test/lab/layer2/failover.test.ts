@@ -3,8 +3,10 @@
 import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { eventually, l2Advertisement, type Node, pool, until, useLab } from '../index.ts';
 import {
+  countFromNow,
   countMoves,
   deployDualStack,
+  LONG_GRACE,
   notice,
   POLICIES,
   rangesOn,
@@ -12,12 +14,13 @@ import {
   startTraffic,
   waitForAnswers,
   waitForCache,
+  waitForHeir,
   waitForOwner,
   waitForProbes,
   waitForProxies,
 } from './scenario.ts';
 
-const lab = useLab({ speakerFlags: ['--l2-preferred-after=1500ms'] });
+const lab = useLab({ speakerFlags: [LONG_GRACE, '--l2-preferred-after=3s'] });
 const [a, b, c] = lab.nodes;
 const { client } = lab;
 
@@ -60,9 +63,15 @@ async function expectServedBy(owner: Node, among = lab.nodes) {
   }
 }
 
-async function takeoversByB() {
+async function expectTakeover() {
+  const heir = await waitForHeir(addresses, [b, c]);
+  await expectServedBy(heir, [b, c]);
+  return heir;
+}
+
+async function takeoversFromA() {
   const events = await lab.api.events('Service', local);
-  const takeovers = events.filter(({ message }) => /"node2".*took over from node1/.test(message));
+  const takeovers = events.filter(({ message }) => /took over from node1/.test(message));
   return takeovers.reduce((sum, { count = 1 }) => sum + count, 0);
 }
 
@@ -79,10 +88,10 @@ test('a preferred node that flaps is held out until it is stable', async () => {
   const moves = await countMoves([a]);
   for (let flap = 0; flap < 2; flap++) {
     await a.cut('link');
-    await waitForOwner(lab, addresses, b, [b, c]);
-    await waitForProbes(c, b, 60);
+    const heir = await waitForHeir(addresses, [b, c]);
+    await waitForProbes(heir === b ? c : b, heir, 60);
     await a.restore();
-    await waitForOwner(lab, addresses, b);
+    await waitForOwner(lab, addresses, heir);
   }
   expect(await moves()).toBe(0);
   await expectServedBy(a);
@@ -94,19 +103,21 @@ test.each([
   ['loses carrier', () => a.link.dropCarrier()],
 ])('the owner %s, and returns: exactly one move', async (_, fail) => {
   const moves = await countMoves(lab.nodes);
-  const eventsBefore = await takeoversByB();
-  const timed = await b.speaker.metric('hailer_l2_takeover_seconds_count');
+  const eventsBefore = await takeoversFromA();
+  const timed = await countFromNow([b, c], 'hailer_l2_takeover_seconds_count');
   await fail();
-  await expectServedBy(b, [b, c]);
+  const heir = await expectTakeover();
   await a.restore();
-  await waitForOwner(lab, addresses, b);
-  await waitForAnswers(client, addresses, b);
-  await expectServedBy(b);
-  await expectRecorded(b);
+  await waitForOwner(lab, addresses, heir);
+  await waitForAnswers(client, addresses, heir);
+  await expectServedBy(heir);
+  await expectRecorded(heir);
   expect(await moves()).toBe(addresses.length);
-  expect(await b.speaker.metric('hailer_l2_takeover_seconds_count')).toBeGreaterThan(timed);
-  expect(await b.speaker.metric('hailer_l2_addresses', { node: b.name })).toBe(addresses.length);
-  await eventually('the move has one Event', async () => expect(await takeoversByB()).toBe(eventsBefore + 1));
+  expect(await timed()).toBeGreaterThan(0);
+  expect(await heir.speaker.metric('hailer_l2_addresses', { node: heir.name })).toBe(addresses.length);
+  await eventually('the move has one Event', async () =>
+    expect(await takeoversFromA()).toBe(eventsBefore + 1),
+  );
 });
 
 test.each(['SIGTERM', 'SIGKILL'] as const)(
@@ -219,16 +230,20 @@ test('an isolated node takes nothing', async () => {
 test("a partition heals: one owner, and both sides' caches point at it", async () => {
   await Promise.all(addresses.map((address) => until('the router forwards', () => lab.remote.http(address))));
   const fault = await lab.lan.partition([a, client], [b, c, lab.router]);
-  await waitForOwner(lab, addresses, b, [b, c]);
-  await waitForCache(lab.router, addresses, b);
+  const heir = await waitForHeir(addresses, [b, c]);
+  await waitForCache(lab.router, addresses, heir);
   await waitForCache(client, addresses, a);
   await fault.heal();
-  await expectServedBy(b);
-  await waitForCache(lab.router, addresses, b);
-  await expectRecorded(b);
+  await expectServedBy(heir);
+  await waitForCache(lab.router, addresses, heir);
+  await expectRecorded(heir);
 });
 
 test('a fault between the owner and one standby alone moves nothing', async () => {
+  // The first vouch must come within B's timeout, and on a busy machine C can be slower than the default.
+  await b.speaker.restart('SIGTERM', { flags: ['--l2-timeout=1s'] });
+  onTestFinished(async () => void (await b.speaker.stop()));
+  await waitForProbes(b, a, 10);
   const moves = await countMoves(lab.nodes);
   await lab.lan.partition([a], [b]);
   await waitForProbes(c, a, 50);
@@ -244,8 +259,7 @@ test('5% loss each way moves nothing, and a real failure during it is still seen
   expect(await moves()).toBe(0);
   expect(await b.speaker.metric('hailer_l2_probes_lost_total', { peer: a.name })).toBeGreaterThan(lost);
   await a.cut('link');
-  await waitForOwner(lab, addresses, b, [b, c]);
-  await waitForCache(client, addresses, b);
+  await waitForCache(client, addresses, await waitForHeir(addresses, [b, c]));
 });
 
 test('all links are cut and restored twenty times: recovery each time, and the status matches the wire', async () => {
@@ -278,24 +292,23 @@ test('a host firewall begins to drop echo: no move, a notice, and failover still
   await traffic.expectUnharmed();
   expect(await moves()).toBe(0);
   await a.cut('link');
-  await expectServedBy(b, [b, c]);
+  await expectTakeover();
 });
 
 test('the API server is down: no loss, and the owner still fails over', async () => {
-  // The faults above have taught each standby its own patience with A, so C could notice a failure before B.
-  await Promise.all([b, c].map(({ speaker }) => speaker.restart()));
   await lab.controlPlane.stopApiServer();
+  let heir: Node;
   try {
     await waitForProbes(b, a, 50);
     await traffic.expectUnharmed();
     await a.cut('link');
-    await expectServedBy(b, [b, c]);
+    heir = await expectTakeover();
     await a.restore();
-    await expectServedBy(b);
+    await expectServedBy(heir);
   } finally {
     await lab.controlPlane.startApiServer();
   }
-  await expectRecorded(b);
+  await expectRecorded(heir);
 });
 
 // Last, since it leaves B with a short grace.

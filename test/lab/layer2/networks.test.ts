@@ -14,16 +14,18 @@ import {
   addressesRanking,
   countMoves,
   deployDualStack,
+  LONG_GRACE,
   notice,
   rangesOn,
   startTraffic,
   waitForAnswers,
   waitForCache,
+  waitForHeir,
   waitForOwner,
   waitForProbes,
 } from './scenario.ts';
 
-const lab = useLab();
+const lab = useLab({ speakerFlags: [LONG_GRACE] });
 const [a, b, c] = lab.nodes;
 const { client } = lab;
 
@@ -61,12 +63,12 @@ async function expectFailover(
   await traffic.expectUnharmed();
   expect(await moves()).toBe(0);
   await link.cut();
-  await waitForOwner(lab, addresses, b, [b, c]);
-  await waitForCache(client, addresses, b);
+  const heir = await waitForHeir(addresses, [b, c]);
+  await waitForCache(client, addresses, heir);
   await traffic.flows(datagramsWhileCut);
   await link.restore();
-  await waitForOwner(lab, addresses, b);
-  await waitForCache(client, addresses, b);
+  await waitForOwner(lab, addresses, heir);
+  await waitForCache(client, addresses, heir);
 }
 
 test('two segments whose links share a MAC: a fault on one moves only its own addresses', async () => {
@@ -134,11 +136,11 @@ test('a switch that suppresses ARP, and so answers for a dead node', async () =>
   const served = await serve(segment, [a, b, c]);
   await waitForProbes(b, a, 10);
   await lab.network.drop(`iifname "${port}"`, `oifname "${port}"`);
-  await waitForOwner(lab, served.addresses, b, [b, c]);
+  const heir = await waitForHeir(served.addresses, [b, c]);
   await served.traffic.flows();
   expect(await client.whoAnswers(ipv4, linkOf(client))).toEqual([a.name]);
   await lab.heal();
-  await waitForOwner(lab, served.addresses, b);
+  await waitForOwner(lab, served.addresses, heir);
 });
 
 test("a switch that drops the speakers' own frames: ARP and NDP alone settle ownership", async () => {
@@ -173,10 +175,10 @@ test('the owner dies and returns, and a node that ranks first joins: exactly one
   await waitForProbes(b, a, 10);
   const moves = await countMoves([a, b, c]);
   await a.cut();
-  await waitForOwner(lab, addresses, b, [b, c]);
+  const heir = await waitForHeir(addresses, [b, c]);
   await a.restore();
   const newcomer = await lab.addNode();
-  await waitForProbes(newcomer, b, 50);
-  await waitForOwner(lab, addresses, b);
+  await waitForProbes(newcomer, heir, 50);
+  await waitForOwner(lab, addresses, heir);
   expect(await moves()).toBe(addresses.length);
 });

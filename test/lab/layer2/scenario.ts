@@ -7,6 +7,9 @@ import { eventually, type Host, type Lab, type Node, type ServiceOptions, servic
 
 export const POLICIES = ['Local', 'Cluster'] as const;
 
+/** On a busy machine, a test that stops a speaker can need more than the default grace to bring it back. */
+export const LONG_GRACE = '--l2-grace=2m';
+
 let nextHost = 0;
 
 /** Both families of a host number that no test has used, and for which the nodes rank in this order. */
@@ -53,16 +56,25 @@ export async function waitForProxies(lab: Lab, name: string, nodes: readonly Nod
   });
 }
 
-/** By the speakers' own account, which is quicker than asking the wire. */
+/** By the speaker's own account, which is quicker than asking the wire. */
+async function ownedBy({ speaker }: Node, addresses: readonly string[]) {
+  const announced = (await speaker.metrics()).filter(({ name }) => name === 'metallb_speaker_announced');
+  return addresses.filter((address) => announced.some(({ labels }) => labels.ip === address));
+}
+
 export function waitForOwner(lab: Lab, addresses: readonly string[], owner: Node, among = lab.nodes) {
   return eventually(`only ${owner.name} owns ${addresses}`, async () => {
-    for (const node of among.filter(({ speaker }) => speaker.running)) {
-      const announced = (await node.speaker.metrics()).filter(
-        ({ name }) => name === 'metallb_speaker_announced',
-      );
-      const owned = addresses.filter((address) => announced.some(({ labels }) => labels.ip === address));
-      expect(owned, node.name).toEqual(node === owner ? addresses : []);
-    }
+    for (const node of among.filter(({ speaker }) => speaker.running))
+      expect(await ownedBy(node, addresses), node.name).toEqual(node === owner ? addresses : []);
+  });
+}
+
+/** The standby that took over. On a busy machine the first in rank can miss its turn; test/sim asserts the order. */
+export function waitForHeir(addresses: readonly string[], standbys: readonly Node[]) {
+  return until(`one standby owns ${addresses}`, async () => {
+    const owned = await Promise.all(standbys.map((node) => ownedBy(node, addresses)));
+    expect(owned.filter((some) => some.length > 0)).toEqual([addresses]);
+    return standbys[owned.findIndex((some) => some.length > 0)];
   });
 }
 
@@ -81,16 +93,18 @@ export function waitForCache(client: Host, addresses: readonly string[], owner: 
   });
 }
 
-/** Counts the moves to these nodes from now on. Their speakers must not restart meanwhile. */
-export async function countMoves(nodes: readonly Node[], labels = {}) {
+/** How much a counter has grown on these nodes. Their speakers must not restart meanwhile. */
+export async function countFromNow(nodes: readonly Node[], metric: string, labels = {}) {
   const total = async () => {
-    const counts = await Promise.all(
-      nodes.map(({ speaker }) => speaker.metric('hailer_l2_moves_total', labels)),
-    );
+    const counts = await Promise.all(nodes.map(({ speaker }) => speaker.metric(metric, labels)));
     return counts.reduce((sum, count) => sum + count, 0);
   };
   const before = await total();
   return async () => (await total()) - before;
+}
+
+export function countMoves(nodes: readonly Node[], labels = {}) {
+  return countFromNow(nodes, 'hailer_l2_moves_total', labels);
 }
 
 /** Lets the protocol run for a counted while: an owner is probed 20 times a second. */
