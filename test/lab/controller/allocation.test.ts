@@ -39,15 +39,13 @@ describe('addresses', () => {
     expect(await lab.kubectl(['describe', 'service', 'tenant'])).toContain('has no ready pod');
 
     const { controller } = lab;
-    expect(
-      await controller.metric('hailer_service_waiting', {
-        service: 'default/second',
-        reason: 'AddressInUse',
-      }),
-    ).toBe(1);
-    expect(await controller.metric('hailer_service_unannounced', { reason: 'NoEndpoints' })).toBe(1);
-    expect(await controller.metric('hailer_services', { allocated: 'true', announced: 'false' })).toBe(1);
-    expect(await controller.metric('hailer_services')).toBe(2);
+    await eventually('the metrics say the same', async () => {
+      const waiting = { service: 'default/second', reason: 'AddressInUse' };
+      expect(await controller.metric('hailer_service_waiting', waiting)).toBe(1);
+      expect(await controller.metric('hailer_service_unannounced', { reason: 'NoEndpoints' })).toBe(1);
+      expect(await controller.metric('hailer_services', { allocated: 'true', announced: 'false' })).toBe(1);
+      expect(await controller.metric('hailer_services')).toBe(2);
+    });
   });
 
   test('a waiter gets the address when its holder is deleted or becomes a NodePort', async () => {
@@ -87,7 +85,7 @@ describe('addresses', () => {
   });
 
   test('a requested address outside the requested pool is refused once', async () => {
-    await lab.apply(pool('a', ['10.14.0.0/24']), pool('b', ['10.14.1.0/24']));
+    await lab.applyPools(pool('a', ['10.14.0.0/24']), pool('b', ['10.14.1.0/24']));
     await lab.apply(service('web', { pool: 'a', addresses: ['10.14.1.5'] }));
     expect(await refusal('web', 'AddressNotInPool')).toContain('10.14.1.5, which lies outside pool "a"');
     const version = await versionOf('web');
@@ -119,7 +117,10 @@ describe('addresses', () => {
 
   test("a pool follows a namespace's labels", async () => {
     const serviceAllocation = { priority: 1, namespaceSelectors: [{ matchLabels: { tier: 'gold' } }] };
-    await lab.apply(pool('gold', ['10.17.1.0/24'], { serviceAllocation }), pool('any', ['10.17.0.0/24']));
+    await lab.applyPools(
+      pool('gold', ['10.17.1.0/24'], { serviceAllocation }),
+      pool('any', ['10.17.0.0/24']),
+    );
     await lab.apply(namespace('shop', { tier: 'gold' }));
     expect(await allocate(service('shop/web'))).toEqual(['10.17.1.0']);
     await lab.apply(namespace('shop'));
@@ -226,9 +227,11 @@ describe('configuration as people write it', () => {
     expect(await allocate(service('web'))).toEqual(['10.22.0.0']);
     await lab.apply(service('picky', { pool: 'bad' }));
     expect(await refusal('picky', 'PoolInvalid')).toContain('10.22.1.20-30');
-    const { errorSummary } = await state(({ result }) => result === 'Invalid');
+    const { errorSummary } = await state(({ errorSummary }) => errorSummary?.includes('IPAddressPool bad'));
     expect(errorSummary).toMatch(/^configuration error: IPAddressPool bad: spec.addresses\[0\]/);
-    expect(await lab.api.events('IPAddressPool', 'bad')).toMatchObject([{ type: 'Warning' }]);
+    await eventually('the pool has one Warning', async () =>
+      expect(await lab.api.events('IPAddressPool', 'bad')).toMatchObject([{ type: 'Warning' }]),
+    );
 
     await lab.apply(pool('bad', ['10.22.1.20-10.22.1.30']));
     await holds('picky', ['10.22.1.20']);
@@ -243,6 +246,7 @@ describe('configuration as people write it', () => {
       'Replaced 10.23.0.1 with 10.23.0.5: it lies in no pool.',
     );
 
+    await state(({ result }) => result === 'Valid');
     await lab.apply(pool('renamed', ['10.23.0.4-10.23.0.9']));
     await state(({ result }) => result === 'Invalid');
     await lab.api.delete('IPAddressPool', 'lan');

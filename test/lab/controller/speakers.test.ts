@@ -14,6 +14,7 @@ test('a new Service takes two writes: its address, and that it is announced', as
   await lab.controller.start({ via: proxy });
   await lab.apply(pool(), l2Advertisement(), service('web', { spec: { type: 'NodePort' } }));
   await lab.placePods('web', [a]);
+  await caughtUp();
   await lab.apply(service('web'));
   await condition('web', 'Announced', 'Announced');
   await caughtUp();

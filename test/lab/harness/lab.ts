@@ -50,6 +50,7 @@ export type Placement = Node | string | { readonly node: Node | string; readonly
 
 const SERVICE_RANGES = { IPv4: '10.96.0.0/16', IPv6: 'fd00:96::/108' };
 const FIRST_EXTRA_HOST = 100;
+const POOL_SIZE = 'metallb_allocator_addresses_total';
 
 /** Hosts and nodes can be named as soon as the lab is constructed, and used once it has started. */
 export class Lab {
@@ -174,6 +175,15 @@ export class Lab {
     return this.api.apply(...manifests);
   }
 
+  /** Applies valid pools, and waits until the controller has them: Services reach it by another watch, and may overtake. */
+  async applyPools(...pools: readonly KubeObject[]): Promise<void> {
+    await this.apply(pools);
+    for (const { metadata } of pools)
+      await until(`the controller has pool ${metadata.name}`, () =>
+        this.controller.metric(POOL_SIZE, { pool: metadata.name }),
+      );
+  }
+
   /** Makes these the Service's only pods, by writing its EndpointSlices. */
   async placePods(serviceName: string, placements: readonly Placement[]): Promise<void> {
     const service = await this.api.get('Service', serviceName);
@@ -249,7 +259,7 @@ export class Lab {
     await this.network.heal();
   }
 
-  /** Heals, then deletes all LoadBalancer Services, their pods, and MetalLB's configuration objects. */
+  /** Heals, deletes all Services, their pods and the configuration, and waits until the daemons have noticed. */
   async reset(): Promise<void> {
     await this.heal();
     await this.api.deleteAll('Service', { fieldSelector: 'metadata.name!=kubernetes' });
@@ -263,6 +273,13 @@ export class Lab {
       'IPAddressPool',
     ])
       await this.api.deleteAll(kind);
+    for (const daemon of [this.controller, ...this.nodes.map(({ speaker }) => speaker)]) {
+      const remains = daemon === this.controller ? POOL_SIZE : 'metallb_speaker_announced';
+      await until(
+        `the ${daemon.role} on ${daemon.host.name} has no ${remains}`,
+        async () => !daemon.running || (await daemon.metric(remains)) === 0,
+      );
+    }
   }
 
   /** The last lines of every program, except Kubernetes' own while they run. */
