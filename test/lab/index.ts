@@ -20,7 +20,5 @@ export function useLab(options?: LabOptions): Lab {
   beforeEach(({ onTestFailed, task }) => {
     onTestFailed(() => void process.stderr.write(`\nLogs after "${task.name}" failed:\n${lab.logs()}\n`));
   });
-  // A worker whose vitest was killed would otherwise live on, and its lab with it.
-  process.once('disconnect', () => process.kill(process.pid, 'SIGKILL'));
   return lab;
 }

@@ -104,4 +104,4 @@ test('250 nodes: each keeps to its probe budget, and a failover still takes unde
   expect(world.timeUntil(() => held.every((address) => world.client.reaches(address)))).toBeLessThan(200);
   world.run(400);
   expect(world.moves).toHaveLength(held.length);
-}, 180_000);
+});

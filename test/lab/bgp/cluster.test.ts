@@ -66,7 +66,8 @@ function announced(name: string, reason: string) {
 /** Polls until a hundred new connections from behind the router reach just these nodes. */
 function reaches(address: string, nodes: readonly Node[]) {
   return eventually(`${address} reaches ${nodes.map(({ name }) => name)}`, async () => {
-    const answers = await Promise.all(Array.from({ length: 100 }, () => lab.remote.http(address)));
+    const answers = [];
+    while (answers.length < 100) answers.push(await lab.remote.http(address));
     expect(new Set(answers.map(({ node }) => node))).toEqual(new Set(nodes.map(({ name }) => name)));
     expect(new Set(answers.map(({ client }) => client))).toEqual(
       new Set([address.includes(':') ? lab.remote.ipv6 : lab.remote.ipv4]),

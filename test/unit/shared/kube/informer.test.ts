@@ -19,7 +19,7 @@ const page = (items, metadata) => (response) =>
 const hang = (response) => response.flushHeaders();
 
 /** Answers request after request from the script, and holds the first one past its end open. */
-async function follow(script) {
+async function follow(script, watchMs = 30_000) {
   const queries = [];
   const server = createServer((request, response) => {
     queries.push(Object.fromEntries(new URL(request.url, 'http://localhost').searchParams));
@@ -37,7 +37,7 @@ async function follow(script) {
     view: ({ metadata }) => metadata.name,
     onChange() {},
   };
-  const informer = new Informer(client, source, new TroubleLog('', { error() {}, info() {} }), 200);
+  const informer = new Informer(client, source, new TroubleLog('', { error() {}, info() {} }), watchMs);
   onTestFinished(() => {
     informer.stop();
     server.close().closeAllConnections();
@@ -59,10 +59,8 @@ test('starts a paged list again when its token has expired', async () => {
 });
 
 test('goes on from the last bookmark after a watch fell silent', async () => {
-  const { queries } = await follow([
-    page(['a']),
-    (response) => response.write(line('BOOKMARK', object('', '7'))),
-  ]);
+  const bookmark = (response) => response.write(line('BOOKMARK', object('', '7')));
+  const { queries } = await follow([page(['a']), bookmark], 200);
   expect(queries.at(-1)).toMatchObject({ watch: 'true', resourceVersion: '7' });
 });
 
