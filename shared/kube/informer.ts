@@ -87,6 +87,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
 
   async #run(): Promise<void> {
     let failures = 0;
+    let expiries = 0;
     while (this.#state === 'running') {
       this.#attempt = new AbortController();
       const { signal } = this.#attempt;
@@ -97,14 +98,18 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
 
       const lasted = this.#connected && performance.now() - startedMs >= MIN_WATCH_MS;
       failures = lasted ? 0 : failures + 1;
+      if (lasted) expiries = 0;
       let retryAfterMs = 0;
       if (!result.ok) {
         const { status, message } = result.error;
         retryAfterMs = result.error.retryAfterMs ?? 0;
         // History was compacted away, or etcd was restored to a state older than ours.
         const outdated = status === 410 || /too large resource version/i.test(message);
-        if (outdated) this.#resourceVersion = undefined;
-        else if (!lasted) this.#trouble.failed(this, this.#source.target.resource, result.error);
+        if (outdated) {
+          this.#resourceVersion = undefined;
+          // A server that has restarted says this first, so the failures before it are over.
+          failures = Math.min(failures, ++expiries);
+        } else if (!lasted) this.#trouble.failed(this, this.#source.target.resource, result.error);
         this.#connected = false;
       }
       if (failures > 0)

@@ -6,6 +6,9 @@ import { NODES } from '../../../../shared/api/resources.ts';
 import { KubeClient } from '../../../../shared/kube/client.ts';
 import { Informer } from '../../../../shared/kube/informer.ts';
 import { TroubleLog } from '../../../../shared/kube/trouble.ts';
+import { sleep } from '../../../../shared/runtime/sleep.ts';
+
+vi.mock('../../../../shared/runtime/sleep.ts');
 
 const object = (name, resourceVersion = '1') => ({ metadata: { name, resourceVersion } });
 const line = (type, object) => `${JSON.stringify({ type, object })}\n`;
@@ -17,10 +20,12 @@ const page = (items, metadata) => (response) =>
     }),
   );
 const hang = (response) => response.flushHeaders();
+const gone = (response) => response.writeHead(410).end('{"message":"expired"}');
 
 /** Answers request after request from the script, and holds the first one past its end open. */
 async function follow(script, watchMs = 30_000) {
   const queries = [];
+  sleep.mockClear();
   const server = createServer((request, response) => {
     queries.push(Object.fromEntries(new URL(request.url, 'http://localhost').searchParams));
     (script[queries.length - 1] ?? hang)(response);
@@ -44,11 +49,10 @@ async function follow(script, watchMs = 30_000) {
   });
   await informer.relist();
   await vi.waitUntil(() => queries.length > script.length, { timeout: 30_000 });
-  return { names: [...source.items.values()], queries };
+  return { names: [...source.items.values()], queries, pausesMs: sleep.mock.calls.map(([ms]) => ms) };
 }
 
 test('starts a paged list again when its token has expired', async () => {
-  const gone = (response) => response.writeHead(410).end('{"message":"expired"}');
   const { names } = await follow([
     page(['a'], { continue: 'x' }),
     gone,
@@ -86,4 +90,13 @@ test('lists again when etcd was restored to an older state', async () => {
   const ahead = (response) =>
     response.end(line('ERROR', { code: 504, message: 'Too large resource version: 9' }));
   expect((await follow([page(['a']), ahead, page(['b'])])).names).toEqual(['b']);
+});
+
+test('lists again promptly when a server is back from an outage, but spares one that expires every watch', async () => {
+  const outage = Array(6).fill((response) => response.writeHead(503).end());
+  const expiries = Array(6).fill([gone, page(['a'])]);
+  const { pausesMs } = await follow([page(['a']), ...outage, ...expiries.flat()]);
+  expect(pausesMs[5]).toBeGreaterThanOrEqual(2500);
+  expect(pausesMs[6]).toBeLessThanOrEqual(200);
+  expect(pausesMs[11]).toBeGreaterThanOrEqual(2500);
 });
