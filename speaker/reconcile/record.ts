@@ -29,6 +29,8 @@ export class AnnouncementRecord {
   /** By Service: the last change of ownership, until it has been recorded. */
   readonly #unrecorded = new Map<string, OwnershipChange>();
   #mayResume = true;
+  /** While it may resume: the Services that it has given up since its start, and so will not. */
+  readonly #givenUp = new Set<string>();
   #resumeTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -60,6 +62,7 @@ export class AnnouncementRecord {
     this.#revisitStored('bgp');
     this.#resumeTimer = setTimeout(() => {
       this.#mayResume = false;
+      this.#givenUp.clear();
       this.#revisitStored('layer2');
     }, RESUME_MS);
   }
@@ -69,6 +72,7 @@ export class AnnouncementRecord {
     else this.owned.delete(change.address);
     for (const { key } of this.#cluster.holdersOf(change.address)) {
       this.#unrecorded.set(key, change);
+      if (this.#mayResume && !change.owned) this.#givenUp.add(key);
       this.#objects.layer2.revisit(key);
     }
   }
@@ -112,7 +116,7 @@ export class AnnouncementRecord {
 
     // A speaker that has just started owns nothing yet. Its old record stays while it may still resume.
     // After that it must go, since the real owner holds still for as long as it is there.
-    const mayResume = this.#mayResume && candidate && !change;
+    const mayResume = this.#mayResume && candidate && !change && !this.#givenUp.has(key);
     if (!service || owned.length === 0)
       return { own: undefined, obsolete: mayResume ? [] : mine, done: recorded };
 

@@ -280,6 +280,16 @@ describe('a status that names this node', () => {
     await pass(1000);
     expect(api.all('ServiceL2Status')).toEqual([]);
   });
+
+  test('does so too just after a start, if this speaker has already given the address up', async () => {
+    const { api, reconciler } = await speak(LAN, advertise(), holder('web'));
+    reconciler.onOwnership([{ address: '10.1.1.0', owned: true, cause: 'assigned' }]);
+    reconciler.onOwnership([{ address: '10.1.1.0', owned: false, cause: 'taken-over', otherNode: 'b' }]);
+    await pass(1000);
+    api.apply(stale);
+    await pass(1000);
+    expect(api.all('ServiceL2Status')).toEqual([]);
+  });
 });
 
 describe('after a first worker has joined', () => {
