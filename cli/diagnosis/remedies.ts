@@ -181,6 +181,7 @@ function announcementRemedy(situation: Situation, assessment: Assessment, reason
       return editL2;
     case 'NoBGPPeer':
     case 'LocalPrefConflict':
+    case 'TooManyCommunities':
       return editBgp;
     case 'BGPSessionDown':
       return edit('BGPPeer', peers);

@@ -51,6 +51,11 @@ export const EXCLUSION_TEXT: Readonly<Record<Exclusion, ExclusionText>> = {
     cause: 'two BGPAdvertisements give one peer the same prefix with different localPref',
     fix: 'Give them the same localPref, or selectors that do not overlap.',
   },
+  'too-many-communities': {
+    reason: 'TooManyCommunities',
+    cause: 'its BGPAdvertisements together have more communities than fit in one BGP message',
+    fix: 'Keep them to 960 standard or 320 large communities in all.',
+  },
   'outside-subnet': {
     reason: 'OutsideSubnet',
     cause: "no interface in the address's subnet, which another node has",

@@ -18,6 +18,9 @@ export interface BgpCandidate {
   readonly waived: boolean;
 }
 
+/** What a 4,096-byte UPDATE has left beside the longest AS path, next hop and prefix. */
+export const MAX_COMMUNITY_BYTES = 3840;
+
 export function peerCarries({ target, dualStack }: Peer, family: Family): boolean {
   return dualStack || !('address' in target) || familyOf(target.address) === family;
 }
@@ -46,6 +49,17 @@ function hasLocalPrefConflict(
   );
 }
 
+/** The communities of advertisements that give one peer the same prefix unite, and must fit in one message. */
+function communitiesFit(advertisements: readonly BgpAdvertisement[], peer: string, family: Family): boolean {
+  const sent = advertisements.filter((advertisement) => targets(advertisement, peer));
+  return [...new Set(sent.map((each) => lengthFor(each, family)))].every((length) => {
+    const united = sent.filter((each) => lengthFor(each, family) === length);
+    const standard = new Set(united.flatMap(({ communities }) => communities));
+    const large = new Set(united.flatMap(({ largeCommunities }) => largeCommunities.map(String)));
+    return standard.size * 4 + large.size * 12 <= MAX_COMMUNITY_BYTES;
+  });
+}
+
 export function bgpCandidateOf(
   { node, speaker, advertisements: covering, waived, lastResort }: Standing<BgpAdvertisement>,
   canForward: boolean,
@@ -53,12 +67,15 @@ export function bgpCandidateOf(
   family: Family,
 ): BgpCandidate | Exclusion {
   const advertisements = [...new Set(covering.flat())];
-  const peers = allPeers
+  const targeted = allPeers
     .filter((peer) => selects(peer.nodeSelectors, node.labels) && peerCarries(peer, family))
     .map(({ name }) => name)
     .filter((name) => advertisements.some((advertisement) => targets(advertisement, name)));
-  if (peers.length === 0) return 'no-peer';
-  if (peers.some((peer) => hasLocalPrefConflict(advertisements, peer, family))) return 'local-pref-conflict';
+  if (targeted.length === 0) return 'no-peer';
+  if (targeted.some((peer) => hasLocalPrefConflict(advertisements, peer, family)))
+    return 'local-pref-conflict';
+  const peers = targeted.filter((peer) => communitiesFit(advertisements, peer, family));
+  if (peers.length === 0) return 'too-many-communities';
   return { node: node.name, advertisements, peers, running: speaker.alive, canForward, lastResort, waived };
 }
 

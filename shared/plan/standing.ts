@@ -14,6 +14,7 @@ export const EXCLUSIONS = [
   'no-link',
   'no-peer',
   'local-pref-conflict',
+  'too-many-communities',
   'outside-subnet',
   'other-family',
 ] as const;

@@ -245,6 +245,17 @@ describe('BGP', () => {
     );
   });
 
+  test('leaves out the peers for which united communities fit no message, and says so if none is left', () => {
+    const large = (first) => Array.from({ length: 200 }, (_, index) => `large:1:1:${first + index}`);
+    const one = advertisement('one', { communities: large(0) });
+    const two = (first, spec = {}) => advertisement('two', { communities: large(first), ...spec });
+    expect(planOf(V4, one, two(120)).candidates).toHaveLength(3);
+    expect(planOf(V4, one, two(121)).excluded.get('a')).toBe('too-many-communities');
+    expect(planOf(V4, one, two(121, { aggregationLength: 27 })).candidates).toHaveLength(3);
+    const other = peer('other', { peerAddress: '10.1.0.2' });
+    expect(planOf(V4, one, two(121, { peers: ['router'] }), other).candidates[0].peers).toEqual(['other']);
+  });
+
   test('an unset local preference agrees with 100', () => {
     expect(planOf(V4, advertisement('same', { localPref: 100 })).candidates).toHaveLength(3);
   });

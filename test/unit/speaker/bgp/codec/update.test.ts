@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readIp } from '../../../../../shared/net/ip.ts';
 import { formatPrefix, networkOf } from '../../../../../shared/net/prefix.ts';
+import { MAX_COMMUNITY_BYTES } from '../../../../../shared/plan/routes.ts';
 import { readFrame } from '../../../../../speaker/bgp/codec/frame.ts';
 import {
   encodeAnnouncements,
@@ -48,6 +49,20 @@ test.each([
 ])('a two-byte peer gets %s', (_, asPath, shown, as4Path) => {
   const { path } = readUpdate(bodyOf(announce({ asPath }, { fourByteAs: false })[0]), false);
   expect([path.asPath, path.as4Path]).toEqual([shown, as4Path]);
+});
+
+test('the most communities that the planner allows fit beside the largest other attributes', () => {
+  const attributes = {
+    asPath: Array(17).fill(70_000),
+    med: 1,
+    localPref: 1,
+    linkBandwidth: { asn: 1, bytesPerSecond: 1 },
+    // One more than allowed, for that of a drain.
+    communities: Array(MAX_COMMUNITY_BYTES / 2 / 4 + 1).fill(1),
+    largeCommunities: Array(MAX_COMMUNITY_BYTES / 2 / 12).fill([1, 2, 3]),
+  };
+  const fields = { family: 6, nextHop: { address: 'fd00::1', linkLocal: 'fe80::1' }, fourByteAs: false };
+  expect(announce(attributes, fields, [route('fd00:200::1/128').prefix])).toHaveLength(1);
 });
 
 test('an IPv4 route with an IPv6 next hop travels in MP_REACH_NLRI, which comes first', () => {
