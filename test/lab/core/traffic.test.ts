@@ -8,9 +8,12 @@ const DUAL = ['IPv4', 'IPv6'];
 const lab = useLab();
 const [a, b, c] = lab.nodes;
 const on = (node) => ({ matchLabels: { 'kubernetes.io/hostname': node.name } });
+// On a busy machine a preferred node can miss the offer, and then gets the address only after 30 s of health.
 const answeredBy = (address, nodes, from = lab.client) =>
-  eventually(`${address} is answered by [${nodes.map(({ name }) => name)}]`, async () =>
-    expect(await from.whoAnswers(address)).toEqual(nodes.map(({ name }) => name)),
+  eventually(
+    `${address} is answered by [${nodes.map(({ name }) => name)}]`,
+    async () => expect(await from.whoAnswers(address)).toEqual(nodes.map(({ name }) => name)),
+    { timeoutMs: 120_000 },
   );
 const announced = (name, expected) =>
   eventually(`${name} is ${expected.reason}`, async () =>
