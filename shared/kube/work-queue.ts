@@ -52,6 +52,12 @@ export class WorkQueue<Key = string> {
     this.#timer ??= setTimeout(() => this.#wake());
   }
 
+  /** Starts nothing for this long, and then goes on at the steady rate. */
+  pause(ms: number): void {
+    this.#tokens = -(ms * this.#rate.perSecond) / 1000;
+    this.#refilledAtMs = performance.now();
+  }
+
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#timer);

@@ -118,10 +118,8 @@ export class Reconciler {
   }
 
   onOwnership(changes: readonly OwnershipChange[]): void {
-    for (const change of changes) {
-      this.#record.onOwnership(change);
-      this.#waiver.revisit(change.address);
-    }
+    this.#record.onOwnership(changes);
+    for (const { address } of changes) this.#waiver.revisit(address);
     this.#schedule();
   }
 

@@ -18,6 +18,8 @@ import { StatusObjects, statusName, type WantedStatus } from './status-objects.t
 const ANNOUNCED_LABELS = ['service', 'protocol', 'node', 'ip'] as const;
 /** How long a speaker that has started may take to resume what its records say that it held. */
 const RESUME_MS = 30_000;
+/** When this many addresses change hands at once, announcing them gets the CPU before recording them does. */
+const BULK = { addresses: 16, pauseMs: 500 };
 
 export class AnnouncementRecord {
   /** The addresses for which this node answers ARP or NDP. */
@@ -67,13 +69,16 @@ export class AnnouncementRecord {
     }, RESUME_MS);
   }
 
-  onOwnership(change: OwnershipChange): void {
-    if (change.owned) this.owned.add(change.address);
-    else this.owned.delete(change.address);
-    for (const { key } of this.#cluster.holdersOf(change.address)) {
-      this.#unrecorded.set(key, change);
-      if (this.#mayResume && !change.owned) this.#givenUp.add(key);
-      this.#objects.layer2.revisit(key);
+  onOwnership(changes: readonly OwnershipChange[]): void {
+    if (changes.length >= BULK.addresses) this.#objects.layer2.pause(BULK.pauseMs);
+    for (const change of changes) {
+      if (change.owned) this.owned.add(change.address);
+      else this.owned.delete(change.address);
+      for (const { key } of this.#cluster.holdersOf(change.address)) {
+        this.#unrecorded.set(key, change);
+        if (this.#mayResume && !change.owned) this.#givenUp.add(key);
+        this.#objects.layer2.revisit(key);
+      }
     }
   }
 

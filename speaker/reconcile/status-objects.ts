@@ -57,6 +57,10 @@ export class StatusObjects {
     this.#queue.add(serviceKey);
   }
 
+  pause(ms: number): void {
+    this.#queue.pause(ms);
+  }
+
   stop(): void {
     this.#queue.stop();
   }

@@ -20,6 +20,18 @@ test('runs a burst, and then keeps to the rate', async () => {
   expect(ran).toEqual([...Array(12).keys()]);
 });
 
+test('a second pause starts over, and is followed by the steady rate', async () => {
+  const { queue, ran } = queueOf(() => 'done');
+  for (let key = 0; key < 50; key++) queue.add(key);
+  for (const _ of [1, 2]) {
+    queue.pause(1000);
+    await vi.advanceTimersByTimeAsync(900);
+  }
+  expect(ran).toEqual([]);
+  await vi.advanceTimersByTimeAsync(1150);
+  expect(ran).toHaveLength(10);
+});
+
 test('keys that need no write are free', async () => {
   const { queue, ran } = queueOf(() => 'idle');
   for (let key = 0; key < 1000; key++) queue.add(key);

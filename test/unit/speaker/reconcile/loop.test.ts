@@ -204,6 +204,23 @@ describe('a session keeps its password', () => {
   });
 });
 
+test.each([
+  [1, 1],
+  [100, 0],
+])(
+  'of %i addresses that are taken together, %i are recorded at once, and all soon',
+  async (count, atOnce) => {
+    const addresses = Array.from({ length: count }, (_, index) => `10.1.1.${index}`);
+    const holders = addresses.map((address, index) => holder(`web-${index}`, { addresses: [address] }));
+    const { api, reconciler } = await speak(LAN, advertise(), ...holders);
+    reconciler.onOwnership(addresses.map((address) => ({ address, owned: true, cause: 'assigned' })));
+    await pass(400);
+    expect(api.all('ServiceL2Status')).toHaveLength(atOnce);
+    await pass(3000);
+    expect(api.all('ServiceL2Status')).toHaveLength(count);
+  },
+);
+
 test('an owner replaces the status of a rival that died before their partition healed', async () => {
   const { api, reconciler } = await speak(LAN, advertise(), holder('web'), node('b'));
   const recorded = () => api.all('ServiceL2Status').map(({ status }) => status.node);
