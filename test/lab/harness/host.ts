@@ -177,8 +177,9 @@ export class Host {
     return mac && this.network.nameOf(mac);
   }
 
+  /** Spares lookups that are under way: `ip` flushes in rounds, and would drop the packets that wait for them. */
   async flushNeighbours(): Promise<void> {
-    await this.ip('neighbour flush all');
+    await this.ip('neighbour flush all nud reachable nud stale nud delay nud probe nud failed');
   }
 
   /** Starts tcpdump with a pcap filter, and resolves once it listens. */
