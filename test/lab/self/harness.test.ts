@@ -98,3 +98,13 @@ test('the fault proxy loses an answer, and silences a watch', async () => {
   await until('a new watch hears the change', () => heard.later.length);
   expect(heard).toEqual({ silenced: ['1'], later: ['2'] });
 });
+
+test('flushing the neighbour cache forgets what is known, and spares a lookup with its waiting packets', async () => {
+  const { client } = lab;
+  await client.ip(
+    `neighbour replace 10.1.9.1 lladdr ${a.mac} dev ${client.link.name} nud stale`,
+    `neighbour replace 10.1.9.2 dev ${client.link.name} nud incomplete`,
+  );
+  await client.flushNeighbours();
+  expect(await client.ip('neighbour show to 10.1.9.0/24')).toMatch(/^10\.1\.9\.2 .*INCOMPLETE\s*$/);
+});
