@@ -19,6 +19,9 @@ export const ADDRESS_FAMILY: Readonly<Record<Family, number>> = { 4: abi.AF_INET
 /** Undefined when the kernel took the packet, else the errno's name. Losing a packet is no exception. */
 export type SendFailure = string | undefined;
 
+/** `on-drain` never wakes the thread. */
+export type ReadWhen = 'on-arrival' | 'on-drain';
+
 /** Owns one non-blocking socket and its polling. */
 export class Descriptor {
   #fd: number;
@@ -96,11 +99,11 @@ export class Descriptor {
   }
 
   /** `readOne` handles one packet or one pending error, and returns false when there is neither. */
-  startReading(readOne: () => boolean): void {
+  startReading(readOne: () => boolean, when: ReadWhen = 'on-arrival'): void {
     const bufferBytes = this.getOption('get the receive buffer', abi.SOL_SOCKET, abi.SO_RCVBUF).readInt32LE();
     this.#queueLimit = BATCH + Math.ceil(bufferBytes / MIN_PACKET_CHARGE_BYTES);
     this.#readOne = readOne;
-    this.#poll = poll(this.#fd, 'readable', () => this.#read(BATCH));
+    if (when === 'on-arrival') this.#poll = poll(this.#fd, 'readable', () => this.#read(BATCH));
   }
 
   whenWritable(onWritable: () => void): void {

@@ -3,7 +3,7 @@ import { MAC_BYTES, type Mac, macToBytes } from '../../shared/net/mac.ts';
 import { SetupError } from '../../shared/runtime/errors.ts';
 import * as abi from './abi.ts';
 import * as bpf from './bpf.ts';
-import { Descriptor, type SendFailure, sendFailure, wouldBlock } from './descriptor.ts';
+import { Descriptor, type ReadWhen, type SendFailure, sendFailure, wouldBlock } from './descriptor.ts';
 import { addressOf, libc } from './libc.ts';
 import { hasCode } from './system-error.ts';
 
@@ -21,6 +21,7 @@ export interface PacketSocketOptions {
   /** Sees only frames that arrived on this very link for this host. */
   readonly filter: bpf.Filter;
   readonly receiveBufferBytes?: number;
+  readonly read?: ReadWhen;
   /** `frame` is valid only during the call: its memory is reused. */
   readonly onFrame: (frame: Buffer) => void;
 }
@@ -36,7 +37,7 @@ export class PacketSocket {
   readonly #link: PacketSocketOptions['link'];
 
   /** Throws a SystemError, with code ENODEV if the link has gone. */
-  constructor({ link, etherType, filter, receiveBufferBytes, onFrame }: PacketSocketOptions) {
+  constructor({ link, etherType, filter, receiveBufferBytes, read, onFrame }: PacketSocketOptions) {
     this.#link = link;
     const descriptor = this.#descriptor;
     const buffer = Buffer.alloc(MAX_FRAME_BYTES);
@@ -51,7 +52,7 @@ export class PacketSocket {
         if (length < 0) return !wouldBlock();
         onFrame(buffer.subarray(0, length));
         return true;
-      });
+      }, read);
     });
   }
 

@@ -103,7 +103,7 @@ export class Driver implements PortHost {
   #tick(): void {
     // A probe counts as missed only once everything that has arrived is read. After a pause, so do claims.
     const wasPaused = performance.now() - this.#tickedMs > 2 * this.#paceMs;
-    if (wasPaused || this.machine.awaitsAnswers) this.#drain();
+    this.#read(wasPaused || this.machine.awaitsAnswers);
     const nowMs = performance.now();
     this.machine.tick(nowMs);
     this.#filters.narrowIfAtRest(nowMs, this.machine);
@@ -115,9 +115,11 @@ export class Driver implements PortHost {
     this.#schedule(this.machine.paceMs);
   }
 
-  #drain(): void {
+  #read(everything: boolean): void {
     this.#draining = true;
-    for (const port of this.#ports.values()) port.drain();
+    for (const port of this.#ports.values())
+      if (everything) port.drain();
+      else port.readRoutineBeats();
     this.#draining = false;
   }
 

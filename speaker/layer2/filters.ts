@@ -13,22 +13,32 @@ import { IPV4_AT, IPV6_AT, PROTOCOL_ICMP, PROTOCOL_ICMPV6 } from '../packet/icmp
 import { NDP_TYPES } from '../packet/ndp.ts';
 import { type AddressBlocks, acceptIfAmong, requireRange } from './address-tests.ts';
 import { ECHO_IDENTIFIER } from './frames.ts';
-import { ETHERTYPE_HAILER } from './messages.ts';
+import { ETHERTYPE_HAILER, ROUTINE_BEAT } from './messages.ts';
 
 const { ACCEPT, DROP } = bpf;
 /** A socket's old and new filter must fit in net.core.optmem_max together, which is 20 KB on older kernels. */
 const BITMAP_SIZE = { target: 4096, sender: 1024 };
 const NDP_TARGET_LAST_WORD_AT = IPV6_AT.payload + 20;
 
-/** Speakers' messages and answers to our echoes. They have their own socket, which no ARP flood can fill. */
+const messagesOf = (magic: number, verdicts: { routineBeat: string; other: string }): bpf.Filter => [
+  bpf.jumpUnlessEqual(ETHERTYPE_HAILER, DROP),
+  bpf.loadWord(ETHERNET_HEADER_BYTES),
+  bpf.jumpUnlessEqual(magic, DROP),
+  ...ROUTINE_BEAT.flatMap(([at, byte]) => [bpf.loadByte(at), bpf.jumpUnlessEqual(byte, verdicts.other)]),
+  bpf.jump(verdicts.routineBeat),
+];
+
+export const routineBeatFilter = (magic: number): bpf.Filter => [
+  bpf.loadHalf(ETHERTYPE_AT),
+  ...messagesOf(magic, { routineBeat: ACCEPT, other: DROP }),
+];
+
+/** All other messages, and answers to our echoes. They have their own socket, which no ARP flood can fill. */
 export const controlFilter = (magic: number): bpf.Filter => [
   bpf.loadHalf(ETHERTYPE_AT),
   bpf.jumpIfEqual(ETHERTYPE_IPV4, 'ipv4'),
   bpf.jumpIfEqual(ETHERTYPE_IPV6, 'ipv6'),
-  bpf.jumpUnlessEqual(ETHERTYPE_HAILER, DROP),
-  bpf.loadWord(ETHERNET_HEADER_BYTES),
-  bpf.jumpUnlessEqual(magic, DROP),
-  bpf.jump(ACCEPT),
+  ...messagesOf(magic, { routineBeat: DROP, other: ACCEPT }),
 
   bpf.label('ipv4'),
   bpf.loadByte(IPV4_AT.protocol),

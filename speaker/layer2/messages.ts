@@ -61,6 +61,13 @@ const AT = { magic: ETHERNET_HEADER_BYTES, kind: 18, flag: 19, link: 20, body: 3
 const LINK_NAME_BYTES = AT.body - AT.link;
 const LIST_HEADER_BYTES = 6;
 
+/** The offsets and bytes that mark a beat which nobody asked for, from a speaker that is ready. */
+export const ROUTINE_BEAT: readonly (readonly [number, number])[] = [
+  [AT.kind, KINDS.indexOf('beat') + 1],
+  [AT.flag, 0],
+  [AT.body + BEAT_AT.state, STATES.indexOf('ready')],
+];
+
 /**
  * Processes that share a MAC tell their messages apart by the magic. A named group's covers the version too, and
  * has its top bit set, so that it is never "HLR".

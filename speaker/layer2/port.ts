@@ -5,13 +5,13 @@ import type { Logger } from '../../shared/observe/log.ts';
 import type { Filter } from '../host/bpf.ts';
 import { canUseArp, canUseNdp, type HostLink } from '../host/host-link.ts';
 import { Ipv6Groups } from '../host/ipv6-groups.ts';
-import { PacketSocket } from '../host/packet-socket.ts';
+import { PacketSocket, type PacketSocketOptions } from '../host/packet-socket.ts';
 import { SystemError } from '../host/system-error.ts';
 import type { OwnershipMachine } from '../ownership/machine.ts';
 import type { Packet } from '../ownership/wire/packets.ts';
 import { solicitedNodeGroup } from '../packet/ndp.ts';
 import type { Counters } from './counters.ts';
-import { ALL_ARP_AND_NDP, controlFilter } from './filters.ts';
+import { ALL_ARP_AND_NDP, controlFilter, routineBeatFilter } from './filters.ts';
 import { ControlDecoder, encodePacket, type Incoming } from './frames.ts';
 import { ALL_SPEAKERS } from './messages.ts';
 import { Responder } from './responder.ts';
@@ -31,6 +31,9 @@ export interface PortHost {
 
 export class Port {
   readonly #host: PortHost;
+  readonly #sockets: PacketSocket[] = [];
+  /** Read at the next tick. In a large cluster, to be woken by each would cost more than all else. */
+  readonly #routineBeats: PacketSocket;
   readonly #control: PacketSocket;
   readonly #resolution: PacketSocket;
   readonly #groups: Ipv6Groups;
@@ -47,23 +50,29 @@ export class Port {
     this.#responder = this.#newResponder();
     this.#groups = new Ipv6Groups(link, (error) => host.log.debug({ link: link.name }, error.message));
     const decoder = new ControlDecoder(host.magic);
-    this.#control = new PacketSocket({
-      link,
-      etherType: 'all',
-      filter: controlFilter(host.magic),
+    const open = (options: Omit<PacketSocketOptions, 'link' | 'etherType'>): PacketSocket => {
+      const socket = new PacketSocket({ link, etherType: 'all', ...options });
+      this.#sockets.push(socket);
+      return socket;
+    };
+    const control = {
       receiveBufferBytes: CONTROL_BUFFER_BYTES,
-      onFrame: (frame) => {
+      onFrame: (frame: Buffer): void => {
         const incoming = decoder.decode(frame);
         if (incoming.ok) this.#receive(incoming.value);
         else host.counters.drop(incoming.error);
       },
-    });
+    };
     try {
+      this.#routineBeats = open({ ...control, filter: routineBeatFilter(host.magic), read: 'on-drain' });
+      this.#control = open({ ...control, filter: controlFilter(host.magic) });
       this.#control.joinMulticast(ALL_SPEAKERS);
-      const onFrame = (frame: Buffer): void => this.#responder.onFrame(frame);
-      this.#resolution = new PacketSocket({ link, etherType: 'all', filter: ALL_ARP_AND_NDP, onFrame });
+      this.#resolution = open({
+        filter: ALL_ARP_AND_NDP,
+        onFrame: (frame) => this.#responder.onFrame(frame),
+      });
     } catch (error) {
-      this.#control.close();
+      this.close();
       throw error;
     }
     this.setFilter(filter);
@@ -108,18 +117,20 @@ export class Port {
       this.#host.counters.count(packet.address, 'gratuitous');
   }
 
+  readRoutineBeats(): void {
+    this.#routineBeats.drain();
+  }
+
   drain(): void {
-    this.#control.drain();
-    this.#resolution.drain();
+    for (const socket of this.#sockets) socket.drain();
   }
 
   takeDropCount(): number {
-    return this.#control.takeDropCount() + this.#resolution.takeDropCount();
+    return this.#sockets.reduce((sum, socket) => sum + socket.takeDropCount(), 0);
   }
 
   close(): void {
-    this.#control.close();
-    this.#resolution.close();
+    for (const socket of this.#sockets) socket.close();
     this.#groups.close();
   }
 
@@ -130,6 +141,8 @@ export class Port {
   }
 
   #receive({ source, packet }: Incoming): void {
+    // A beat must not be read after the claim or the farewell that outdates it.
+    if (packet.kind === 'message') this.readRoutineBeats();
     if (!this.#host.machine.receive(this.#link.name, source, packet))
       this.#host.counters.drop('unknown-speaker');
     this.#host.afterInput();

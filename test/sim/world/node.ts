@@ -55,6 +55,7 @@ export class Node extends Host {
   /** What the kernel's filter would pass. */
   #answered: Set<Ip> | undefined;
   #queued: (() => void)[] = [];
+  #routineBeats: ((machine: OwnershipMachine) => void)[] = [];
   #timer = 0;
   #tickedMs = 0;
   #paceMs = 0;
@@ -93,6 +94,7 @@ export class Node extends Host {
     this.#answered = undefined;
     this.frozen = false;
     this.#queued = [];
+    this.#routineBeats = [];
     this.#timer++;
     this.owned.clear();
   }
@@ -176,9 +178,16 @@ export class Node extends Host {
 
   #receive(nic: Host, from: Host, packet: Packet, unicast: boolean) {
     if (packet.kind === 'echo' || this.#queued.length > MAX_QUEUED) return;
+    const receive = (machine: OwnershipMachine) => machine.receive(nic.link.name, from.link.mac, packet);
+    const message = packet.kind === 'message' ? packet.message : undefined;
+    if (message?.kind === 'beat' && message.state === 'ready' && !message.hailed) {
+      if (this.machine && this.#routineBeats.length < MAX_QUEUED) this.#routineBeats.push(receive);
+      return;
+    }
     this.input((machine) => {
+      if (message) this.#readRoutineBeats(machine);
       if (packet.kind !== 'ask') {
-        machine.receive(nic.link.name, from.link.mac, packet);
+        receive(machine);
         return;
       }
       const mac = machine.answerFor(nic.link.name, packet.address, from.link.mac, unicast);
@@ -190,9 +199,14 @@ export class Node extends Host {
     });
   }
 
+  #readRoutineBeats(machine: OwnershipMachine) {
+    for (const receive of this.#routineBeats.splice(0)) receive(machine);
+  }
+
   #tick() {
     const { machine } = this;
     if (machine === undefined) return;
+    this.#readRoutineBeats(machine);
     this.#tickedMs = this.lan.clock.nowMs;
     machine.tick(this.#tickedMs);
     this.#flush();
