@@ -58,7 +58,7 @@ export class ForwardingCheck {
     return this.#queue.busy;
   }
 
-  /** `port` is undefined unless the Service is Local and has a usable pod on this node. */
+  /** `port` is undefined unless the Service is Local and has a ready pod on this node. */
   track(serviceKey: string, port: number | undefined): void {
     if (this.#ports.get(serviceKey) === port) return;
     if (port === undefined) {

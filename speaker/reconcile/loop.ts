@@ -252,10 +252,10 @@ export class Reconciler {
   #trackForwarding(key: string): void {
     const { store, nodeName } = this.#cluster;
     const service = store.services.get(key);
-    // Another proxy need not open the health check port.
-    const here =
-      service?.local && !(PROXY_LABEL in service.labels) && store.endpointsOf(key).usable.has(nodeName);
-    this.#parts.forwarding.track(key, here ? service.healthCheckNodePort : undefined);
+    // Another proxy need not open the health check port, and kube-proxy's counts no terminating pod, though it uses one.
+    const pods = service?.local && !(PROXY_LABEL in service.labels) ? store.endpointsOf(key) : undefined;
+    const here = pods?.usable.has(nodeName) && !pods.terminatingOnly;
+    this.#parts.forwarding.track(key, here ? service?.healthCheckNodePort : undefined);
   }
 
   #revisit(addresses: Iterable<Ip>): void {
