@@ -4,7 +4,7 @@ import type { Host } from '../../lab/harness/host.ts';
 import type { LabProcess } from '../../lab/harness/process.ts';
 import { until } from '../../lab/harness/until.ts';
 import { isOnSecond, isRouted, NODES, type Site } from '../site.ts';
-import type { Violation } from './cluster.ts';
+import { familyOf, type Violation } from './cluster.ts';
 import { judgeDelivery, type Outage } from './delivery.ts';
 import { type Disturbance, onSegment, SEGMENTS, segmentOf } from './disturbance.ts';
 import { Flows } from './flows.ts';
@@ -30,7 +30,7 @@ export interface FaultLog {
   expectFailover(promise: 3 | 5): Promise<void>;
 }
 
-interface RoundStart extends Pick<Round, 'owners' | 'nextHops' | 'local'> {
+interface RoundStart extends Pick<Round, 'owners' | 'nextHops' | 'local' | 'pods'> {
   readonly uids: ReadonlySet<string>;
   readonly leader: string;
   readonly broken: boolean;
@@ -68,6 +68,7 @@ export class Observer {
     owners: new Map(),
     nextHops: new Map(),
     local: new Set(),
+    pods: new Map(),
     uids: new Set(),
     leader: '',
     broken: false,
@@ -166,7 +167,7 @@ export class Observer {
   /** Each segment is judged by the faults that can reach it. */
   async #judgeWire(): Promise<void> {
     const { everCandidate, cluster } = this.#history;
-    const { owners, nextHops, local } = this.#before;
+    const { owners, nextHops, local, pods } = this.#before;
     const routeChanges = this.#routes.take();
     const alwaysCandidate = new Map(this.#history.alwaysCandidate);
     // The API server's address follows the health of the API servers.
@@ -191,6 +192,7 @@ export class Observer {
           configBroken: this.#before.broken || cluster.broken.length > 0,
           nextHops,
           local,
+          pods,
           alwaysCandidate,
           routeChanges: routeChanges.filter(({ address }) => isHere(address)),
           lost: new Map(reports.map(({ address, lost }) => [address, lost])),
@@ -221,10 +223,15 @@ export class Observer {
     const uids = new Set(cluster.balanced.map(({ uid }) => uid));
     const [nextHops] = tables.values();
     const local = new Set(cluster.balanced.flatMap((each) => (each.local ? each.addresses : [])));
+    const podsOf = (address: string): string[] =>
+      cluster
+        .holdersOf(address)
+        .flatMap((each) => (each.local ? [] : cluster.podNodes(each, familyOf(address))));
     this.#before = {
       owners,
       nextHops,
       local,
+      pods: new Map(cluster.addresses.map((address) => [address, podsOf(address)])),
       uids,
       leader: this.#leader(),
       broken: cluster.broken.length > 0,

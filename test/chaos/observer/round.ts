@@ -27,6 +27,8 @@ export interface Round {
   readonly nextHops: ReadonlyMap<string, readonly string[]>;
   /** The addresses of Local Services then. */
   readonly local: ReadonlySet<string>;
+  /** For each address of a Cluster Service, the nodes that had its pods then. */
+  readonly pods: ReadonlyMap<string, readonly string[]>;
   readonly everCandidate: ReadonlyMap<string, ReadonlySet<string>>;
   readonly alwaysCandidate: ReadonlyMap<string, readonly string[]>;
   readonly sightings: readonly Sighting[];
@@ -101,14 +103,22 @@ function doubleAnswers({ sightings, disturbances }: Round): Violation[] {
   });
 }
 
-function mayLoseAddress(node: string, isLocal: boolean, disturbance: Disturbance): boolean {
+function mayLoseAddress(
+  { local, pods }: Round,
+  node: string,
+  address: string,
+  disturbance: Disturbance,
+): boolean {
   const { kind } = disturbance;
   if (kind === 'segment') return true;
   // While a pod's node boots, one node may reach it seconds before another, which then counts as not delivering.
-  if (disturbance.node !== node) return kind === 'crash' && !isLocal && lastedMs(disturbance) > SILENT_MS;
+  if (disturbance.node !== node) {
+    const hadPod = pods.get(address)?.includes(disturbance.node ?? '') ?? false;
+    return kind === 'crash' && hadPod && lastedMs(disturbance) > SILENT_MS;
+  }
   if (kind === 'speaker' || kind === 'restart') return lastedMs(disturbance) > MUST_RIDE_OUT_MS[kind];
   // The pods stay under the node's old name.
-  if (kind === 'renaming') return isLocal;
+  if (kind === 'renaming') return local.has(address);
   return ['link', 'stall', 'reboot', 'gateway', 'proxy', 'rules', 'drain', 'api server'].includes(kind);
 }
 
@@ -129,7 +139,7 @@ function isCorrectedReturn({ disturbances, sightings }: Round, stray: Sighting, 
 function needlessMoves(round: Round): Violation[] {
   return [...round.owners].flatMap(([address, owner]): Violation[] => {
     if (!round.alwaysCandidate.get(address)?.includes(owner)) return [];
-    if (round.disturbances.some((each) => mayLoseAddress(owner, round.local.has(address), each))) return [];
+    if (round.disturbances.some((each) => mayLoseAddress(round, owner, address, each))) return [];
     const other = round.sightings.find(
       (each) => each.address === address && each.node !== owner && !isCorrectedReturn(round, each, owner),
     );
