@@ -12,7 +12,7 @@ import { Context } from './context.ts';
 import { Findings } from './findings.ts';
 import { interestIn } from './liveness/gateways.ts';
 import type { ProbeCounts } from './liveness/monitor.ts';
-import { type PeerState, type Speaker, type Verdict, verdictOf } from './liveness/peer.ts';
+import { isGone, type PeerState, type Speaker, type Verdict, verdictOf } from './liveness/peer.ts';
 import { assemble, type Parts } from './parts.ts';
 import { answerFor, receive } from './receive.ts';
 import { FOREVER, NEVER, type Settings, TICK } from './timing.ts';
@@ -349,6 +349,9 @@ export class OwnershipMachine {
     const { peers, heartbeats, syncOf } = this.#input();
     if (changed === 'speaker') heartbeats.reviewStandIn(peer, before.speaker.kind === 'live');
     syncOf(peer).onChange(peer, changed);
+    // One whose speaker took its leave has claimed nothing since.
+    const isBack = isGone(before) && !isGone(peers.of(peer)) && !before.speaker.saidRestarting;
+    if (isBack && peer.via) this.#parts.announcer.onReturn(peer.via);
     this.#reconsider(peer);
     const state = changed === 'kernel' ? verdictOf(peers.of(peer)) : peers.of(peer).speaker.kind;
     if (peer.heard) this.#news.push({ kind: 'peer', node: peer.node, link: peer.name, state });

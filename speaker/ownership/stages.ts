@@ -29,6 +29,12 @@ export class Stages<T> {
     for (const { dueMs } of this.#stages) if (dueMs.delete(item)) this.#size--;
   }
 
+  /** None waits longer than this. */
+  hasten(byMs: number): void {
+    for (const { dueMs } of this.#stages)
+      for (const [item, atMs] of dueMs) dueMs.set(item, Math.min(atMs, byMs));
+  }
+
   hasDue(byMs: number): boolean {
     if (this.#size === 0) return false;
     return this.#stages.some(({ dueMs }) => dueMs.size > 0 && (dueMs.values().next().value ?? 0) <= byMs);

@@ -142,7 +142,7 @@ export const SYNC = {
   resumeMs: CONFLICT.deadlineMs + 120,
   /** Where only ARP and NDP pass: two announcements this close together crossed, and neither is the later. */
   crossingMs: 1000,
-  /** There too: ample time for a successor to notice our return, also if its kernel has to repeat a question. */
+  /** Ample time for a successor to notice our return, also if its kernel has to repeat a question. */
   returnMs: 3000,
 };
 

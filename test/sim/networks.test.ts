@@ -264,6 +264,39 @@ test('the only node that could vouch is stalled when a fault parts the owner and
   }
 });
 
+describe('a partition that has turned the client to another node', () => {
+  function parted(seed: number) {
+    const parts = cluster({ seed });
+    const { world, address, b } = parts;
+    const heal = world.lan.partition(b, world.gateway, world.client);
+    world.run(4000);
+    expect(world.client.nextHop(address)).toBe(b);
+    return { ...parts, heal };
+  }
+
+  test.each([
+    ['speaker has been killed', (node: Node) => node.stop('SIGKILL')],
+    ['power has been cut', (node: Node) => node.powerOff()],
+  ])("ends when that node's %s: the owner calls the client back within 5 s", (_, kill) => {
+    for (const seed of SEEDS) {
+      const { world, address, a, b, heal } = parted(seed);
+      kill(b);
+      heal();
+      expect(world.timeUntil(() => world.client.nextHop(address) === a)).toBeLessThan(5000);
+    }
+  });
+
+  test('ends with all alive: the former owner stays silent', () => {
+    for (const seed of SEEDS) {
+      const { world, b, heal } = parted(seed);
+      world.client.announcements.length = 0;
+      heal();
+      world.run(10_000);
+      expect([...new Set(world.client.announcements.map(({ from }) => from))]).toEqual([b.name]);
+    }
+  });
+});
+
 describe('links and identity', () => {
   test.each([
     [undefined, false, 150],

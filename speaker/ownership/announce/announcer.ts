@@ -4,10 +4,11 @@ import { FAMILIES, type Family, familyOf, type Ip } from '../../../shared/net/ip
 import type { Link } from '../../../shared/net/link.ts';
 import type { Addresses } from '../address/table.ts';
 import type { Context } from '../context.ts';
+import { beatIntervalMs } from '../liveness/heartbeats.ts';
 import type { Witnesses } from '../liveness/witnesses.ts';
 import { perLink } from '../per-link.ts';
 import { type Progress, Stages } from '../stages.ts';
-import { BURST_GAPS_MS, CLAIM_GAPS_MS } from '../timing.ts';
+import { BURST_GAPS_MS, CLAIM_GAPS_MS, SYNC } from '../timing.ts';
 import { isInUse, linkLocalOf, type OwnLink } from '../topology/links.ts';
 import type { Topology } from '../topology/topology.ts';
 import { type Purpose, TokenBucket } from '../wire/budget.ts';
@@ -60,6 +61,14 @@ export class Announcer {
   /** What was to be told before the link went down may be out of date. */
   onLinkUp(link: OwnLink): void {
     this.#of(link).claims = new Stages(CLAIM_GAPS_MS);
+  }
+
+  /**
+   * A peer or a gateway is back in reach. If that ends a partition, hosts beyond it may have followed a speaker that
+   * has since died, and whose claims nobody will contest. Live ones are given time to make theirs known first.
+   */
+  onReturn(link: OwnLink): void {
+    this.#refreshes.hasten(this.#parts.context.nowMs + Math.max(SYNC.returnMs, 2 * beatIntervalMs(link)));
   }
 
   announce(ip: Ip, how: 'burst' | 'defend' | 'once' | 'stop'): void {
