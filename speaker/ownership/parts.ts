@@ -5,6 +5,7 @@ import { Freshness } from './address/freshness.ts';
 import { Probation } from './address/probation.ts';
 import { Schedule } from './address/schedule.ts';
 import type { AddressEvent } from './address/step.ts';
+import { isFirstInLineForAny } from './address/succession.ts';
 import type { Addresses } from './address/table.ts';
 import { Announcer } from './announce/announcer.ts';
 import { Conflicts } from './conflict/conflicts.ts';
@@ -81,7 +82,10 @@ export function assemble(hub: Hub): Parts {
     hear,
   };
 
-  const monitor = new Monitor(base);
+  const monitor = new Monitor({
+    ...base,
+    isSuccessorOf: (peer): boolean => isFirstInLineForAny(addresses.ownedBy(peer).values(), view),
+  });
   const heartbeats = new Heartbeats({
     ...base,
     monitor,

@@ -1,5 +1,6 @@
 // What grows with the number of addresses and nodes, and what must not.
 import { expect, test } from 'vitest';
+import { rankCandidates } from '../../shared/plan/rank.ts';
 import { Host } from './world/lan.ts';
 import { peakPerSecond, World } from './world/world.ts';
 
@@ -104,4 +105,61 @@ test('250 nodes: each keeps to its probe budget, and a failover still takes unde
   expect(world.timeUntil(() => held.every((address) => world.client.reaches(address)))).toBeLessThan(200);
   world.run(400);
   expect(world.moves).toHaveLength(held.length);
+});
+
+function crowd(seed: number) {
+  const world = new World({ seed, nodes: 30, families: [4] });
+  const [address] = world.addServices(60);
+  world.start(2000);
+  return { world, address, owner: world.owner(address) };
+}
+
+test('a death among 30 nodes draws fewer alarms than there are nodes', () => {
+  const { world, address, owner } = crowd(1);
+  let alarms = 0;
+  world.lan.drop((_, to, packet) => {
+    if (to === world.client && packet?.kind === 'message' && packet.message.kind === 'alarm') alarms++;
+    return false;
+  });
+  owner.powerOff();
+  expect(world.longestOutage(address, 1000)).toBeLessThan(300);
+  expect(alarms).toBeLessThan(world.nodes.length);
+});
+
+test.each([1, 2, 3])(
+  'all but one of 30 nodes lose sight of an owner that still serves: no move (seed %i)',
+  (seed) => {
+    const { world, owner } = crowd(seed);
+    const names = world.nodes.map(({ name }) => name).sort();
+    const next = names[(names.indexOf(owner.name) + 1) % names.length];
+    const blind = new Set<Host>(world.others(owner).filter(({ name }) => name !== next));
+    world.lan.drop((from, to) => from === owner && blind.has(to));
+    world.run(5000);
+    expect(world.moves.filter(({ otherNode }) => otherNode === owner.name)).toEqual([]);
+  },
+);
+
+test('30 nodes that start together spread their probes: no owner goes unprobed for 150 ms', () => {
+  const { world } = crowd(1);
+  const owners = world.nodes.filter(({ owned }) => owned.size > 0);
+  const probedMs = new Map<Host, number>(owners.map((owner) => [owner, world.clock.nowMs]));
+  let longestMs = 0;
+  world.lan.drop((_, to, packet) => {
+    const lastMs = probedMs.get(to);
+    if (packet?.kind !== 'echo' || lastMs === undefined) return false;
+    longestMs = Math.max(longestMs, world.clock.nowMs - lastMs);
+    probedMs.set(to, world.clock.nowMs);
+    return false;
+  });
+  world.run(2000);
+  expect(longestMs).toBeLessThan(150);
+});
+
+test('among 30 nodes, the owner and its successor die together: takeover within 1 s', () => {
+  const { world, address, owner } = crowd(1);
+  const [next] = rankCandidates(address, world.api.candidatesOf(address)).filter(
+    ({ node }) => node !== owner.name,
+  );
+  for (const node of world.nodes) if (node === owner || node.name === next.node) node.powerOff();
+  expect(world.longestOutage(address, 2000)).toBeLessThan(1000);
 });

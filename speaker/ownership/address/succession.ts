@@ -70,6 +70,14 @@ export function failover(
   );
 }
 
+export function isFirstInLineForAny(addresses: Iterable<Address>, view: View): boolean {
+  for (const address of addresses) {
+    const own = address.listing?.own;
+    if (own && !awaitTurn(address, own, view.context.nowMs, TURN.failoverMs, view)) return true;
+  }
+  return false;
+}
+
 /** Undefined once every better candidate has had its turn. */
 export function awaitTurn(
   address: Address,

@@ -1,11 +1,12 @@
 // Whom to probe and when. Owners share a fixed budget in turn, so in a large cluster each is probed seldom by
-// any one node but often by some node. The first to miss it raises an alarm, and then all look.
+// any one node but often by some node. The first to miss it raises an alarm, and those whom it concerns look.
 import type { Context } from '../context.ts';
 import { perLink } from '../per-link.ts';
 import { liesBetween, RoundRobin } from '../round-robin.ts';
-import { FOREVER, NEVER, PROBE, TICK } from '../timing.ts';
+import { FOREVER, NEVER, PROBE, TICK, TURN } from '../timing.ts';
 import { hasLiveLease, isInUse, type OwnLink, type PeerLink, shouldHear } from '../topology/links.ts';
 import type { Topology } from '../topology/topology.ts';
+import { hashOf } from '../wire/digest.ts';
 import { Census } from './census.ts';
 import type { Gateways } from './gateways.ts';
 import { isGone, isHealthy, missesOf } from './peer.ts';
@@ -18,6 +19,8 @@ const OWNERS_PER_TURN = 4;
 const SUSPECTS_PER_TICK = 8;
 const WITNESSES = 3;
 const ALARM_EVERY_MISSES = 3;
+/** A node that has just heard this many alarms adds none, or each of n nodes would hear n of them. */
+const ENOUGH_ALARMS = 3;
 
 export interface ProbeCounts {
   sent: number;
@@ -33,29 +36,40 @@ export interface LivenessParts {
   ownsAny(peer: PeerLink): boolean;
 }
 
+interface Parts extends LivenessParts {
+  /** Whether this node would be the first to take one of its addresses. */
+  isSuccessorOf(peer: PeerLink): boolean;
+}
+
 export class Monitor {
   /** By node. */
   readonly counts = new Map<string, ProbeCounts>();
-  readonly #parts: LivenessParts;
+  readonly #parts: Parts;
   readonly #of = perLink((peer: PeerLink) => ({
     probes: new Probes(this.#parts.context, peer),
     probedMs: NEVER,
     vouchedMs: NEVER,
-    /** Who raised the alarm about it. */
-    alarmed: new Set<PeerLink>(),
+    /** Why an alarm about it concerns this node. A voucher answers the alarm, or seconds it. */
+    role: undefined as 'voucher' | 'claimant' | undefined,
+    /** Whose alarms about it came since this node last had one to raise. The vouch that they draw goes to all. */
+    accusers: new Set<PeerLink>(),
   }));
   /** Those with a round to send, or one to judge: then with the count of witnesses when it left. */
   readonly #rounds = new Map<PeerLink, number | 'due'>();
+  /** Suspects that are left to their successors for now, and since when. */
+  readonly #deferred = new Map<PeerLink, number>();
   #owners: readonly PeerLink[] = [];
   readonly #census: Census;
-  #ownerIndex = 0;
+  /** Each node counts from a number of its own, so that nodes that start together do not go in step. */
+  #ownerTurns: number;
   #ownerTurnMs = NEVER;
   readonly #bystanders = new RoundRobin(() => this.#parts.topology.peers);
   #bystanderTurnMs = NEVER;
 
-  constructor(parts: LivenessParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
     this.#census = new Census(parts);
+    this.#ownerTurns = hashOf(parts.context.node);
   }
 
   probesOf(peer: PeerLink): Pick<Probes, 'echoes' | 'reachKernel'> {
@@ -86,6 +100,7 @@ export class Monitor {
     if (!this.#hasPassed(this.#bystanderTurnMs, TICK.slowMs)) return;
     this.#bystanderTurnMs = context.nowMs;
     if (this.#census.take()) this.#listOwners();
+    this.#examineDeferred();
     const bystander = this.#bystanders.next();
     if (bystander !== undefined) this.#probeIfDue(bystander, PROBE.bystanderMs);
   }
@@ -97,7 +112,7 @@ export class Monitor {
 
   /** Probes it in the next tick, out of turn. */
   examine(peer: PeerLink): void {
-    if (!this.#rounds.has(peer)) this.#rounds.set(peer, 'due');
+    if (!this.#rounds.has(peer) && !this.#deferred.has(peer)) this.#rounds.set(peer, 'due');
   }
 
   /** Any verdict against it now needs a whole new run of misses. */
@@ -116,30 +131,47 @@ export class Monitor {
     }
     if (peer.via) witnesses.notePeer(peer.via);
     const { speaker } = peers.apply(peer, { kind: 'answer', echoes: record.probes.echoes });
-    const vouch = { kind: 'vouch', suspect: peer.info.mac, speaking: speaker.kind === 'live' } as const;
-    for (const { via, info } of record.alarmed) if (via) context.say(via.name, info.mac, vouch);
+    if (record.role === 'voucher' && peer.via) {
+      const speaking = speaker.kind === 'live';
+      context.say(peer.via.name, undefined, { kind: 'vouch', suspect: peer.info.mac, speaking });
+    }
     record.vouchedMs = NEVER;
     this.#endRound(peer);
   }
 
   /** Only the few that follow the suspect by name vouch for it, or one alarm would draw hundreds of answers. */
   onAlarm(suspect: PeerLink, from: PeerLink): void {
-    const { context, peers } = this.#parts;
-    if (isGone(peers.apply(suspect, { kind: 'alarm' }))) return;
-    this.examine(suspect);
+    const { context, peers, isSuccessorOf } = this.#parts;
+    const state = peers.apply(suspect, { kind: 'alarm' });
+    if (isGone(state)) return;
+    const record = this.#of(suspect);
+    // A vouch counts only after a miss.
+    if (missesOf(state) > 0) record.accusers.add(from);
     const closer = [...(suspect.via?.peers ?? [])].filter(
       (other) =>
         other !== from && liesBetween(other.node, suspect.node, context.node) && isHealthy(peers.of(other)),
     );
-    if (closer.length < WITNESSES) this.#of(suspect).alarmed.add(from);
+    if (closer.length < WITNESSES) record.role = 'voucher';
+    else if (this.#deferred.has(suspect)) return;
+    record.role ??= isSuccessorOf(suspect) ? 'claimant' : undefined;
+    if (record.role) {
+      this.#deferred.delete(suspect);
+      this.examine(suspect);
+    } else {
+      this.#stopProbing(suspect);
+      this.#deferred.set(suspect, context.nowMs);
+    }
   }
 
   onVouch(suspect: PeerLink): void {
     const { context, peers } = this.#parts;
+    this.#deferred.delete(suspect);
     if (missesOf(peers.of(suspect)) === 0) return;
     peers.apply(suspect, { kind: 'vouch' });
     this.#rounds.delete(suspect);
-    this.#of(suspect).vouchedMs = context.nowMs;
+    const record = this.#of(suspect);
+    record.vouchedMs = context.nowMs;
+    record.accusers.clear();
   }
 
   /** Asks the gateways and a few peers for a sign that this node is heard. */
@@ -156,6 +188,16 @@ export class Monitor {
   forgetUnlisted(): void {
     for (const node of this.counts.keys())
       if (this.#parts.topology.linksOf(node).length === 0) this.counts.delete(node);
+  }
+
+  /** Nobody has vouched for them, and their successors may have died with them. */
+  #examineDeferred(): void {
+    for (const [peer, sinceMs] of this.#deferred) {
+      if (!this.#hasPassed(sinceMs, TURN.failoverMs)) return;
+      this.#deferred.delete(peer);
+      this.#of(peer).role ??= 'claimant';
+      this.examine(peer);
+    }
   }
 
   #followUp(): void {
@@ -215,9 +257,12 @@ export class Monitor {
       return false;
     }
     this.#rounds.set(peer, 'due');
-    const secondsAlarm = misses === 1 && this.#of(peer).alarmed.size > 0;
-    if (secondsAlarm || (misses % ALARM_EVERY_MISSES === 0 && ownsAny(peer)))
-      context.say(via.name, undefined, { kind: 'alarm', suspect: peer.info.mac });
+    const { role, accusers } = this.#of(peer);
+    if ((misses === 1 && role === 'voucher') || (misses % ALARM_EVERY_MISSES === 0 && ownsAny(peer))) {
+      if (accusers.size < ENOUGH_ALARMS)
+        context.say(via.name, undefined, { kind: 'alarm', suspect: peer.info.mac });
+      accusers.clear();
+    }
     return true;
   }
 
@@ -233,14 +278,14 @@ export class Monitor {
 
   #endRound(peer: PeerLink): void {
     this.#rounds.delete(peer);
-    const { alarmed } = this.#of(peer);
-    if (alarmed.size > 0) alarmed.clear();
+    const record = this.#of(peer);
+    record.role = undefined;
+    if (record.accusers.size > 0) record.accusers.clear();
   }
 
   #probeOwners(): void {
     for (let turn = 0; turn < Math.min(OWNERS_PER_TURN, this.#owners.length); turn++) {
-      this.#ownerIndex = (this.#ownerIndex + 1) % this.#owners.length;
-      const owner = this.#owners[this.#ownerIndex];
+      const owner = this.#owners[this.#ownerTurns++ % this.#owners.length];
       if (owner === undefined) continue;
       const isQuick =
         this.probesOf(owner).echoes && (!isGone(this.#parts.peers.of(owner)) || this.#mayReturn(owner));
@@ -248,19 +293,16 @@ export class Monitor {
     }
   }
 
-  /** Each node's round starts after its own name, so that nodes that start together do not go in step. */
   #listOwners(): void {
-    const { context, topology, peers, ownsAny } = this.#parts;
+    const { topology, peers, ownsAny } = this.#parts;
     // No beat will tell of the return of one that sends none, and it still answers for what it owned.
-    const owners = [...topology.peers].filter(
+    this.#owners = [...topology.peers].filter(
       (peer) =>
         isInUse(peer.via) &&
         (ownsAny(peer) ||
           this.#mayReturn(peer) ||
           (peer.heard && isGone(peers.of(peer)) && !peers.of(peer).beats)),
     );
-    if (this.#owners.length === 0) this.#ownerIndex = owners.filter(({ node }) => node < context.node).length;
-    this.#owners = owners;
   }
 
   #mayReturn(peer: PeerLink): boolean {
@@ -270,7 +312,8 @@ export class Monitor {
 
   #probeIfDue(peer: PeerLink, gapMs: number): void {
     const { probedMs, vouchedMs } = this.#of(peer);
-    if (!isInUse(peer.via) || this.#rounds.has(peer) || !this.#hasPassed(probedMs, gapMs)) return;
+    if (this.#rounds.has(peer) || this.#deferred.has(peer)) return;
+    if (!isInUse(peer.via) || !this.#hasPassed(probedMs, gapMs)) return;
     if (this.#parts.context.nowMs - vouchedMs >= PROBE.slowOwnerMs) this.#probe(peer, peer.via);
   }
 
