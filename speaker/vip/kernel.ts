@@ -19,7 +19,7 @@ const NO_ADDRESS = '192.0.2.0' as Ip;
 
 export class Kernel {
   /** What failed at its last attempt. */
-  readonly faults: { connections?: string; route?: string } = {};
+  readonly faults: { connections?: string; route?: string; neighbour?: string } = {};
   readonly #routes = new LocalRoutes();
   readonly #neighbours = openNetlink();
   readonly #sockets: ReadonlyMap<Ip, IpSocket>;
@@ -49,7 +49,7 @@ export class Kernel {
 
   /** Sends this node's own traffic for the address there. */
   direct(address: Ip, linkIndex: number, mac: Mac): void {
-    this.#attempt('route', () => confirmNeighbour(this.#neighbours, linkIndex, address, mac));
+    this.#attempt('neighbour', () => confirmNeighbour(this.#neighbours, linkIndex, address, mac));
   }
 
   connectionsAt(address: Ip): Connection[] {

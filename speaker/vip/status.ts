@@ -6,6 +6,7 @@ import type { Logger } from '../../shared/observe/log.ts';
 import type { Metrics } from '../../shared/observe/metrics.ts';
 import { listInWords } from '../../shared/runtime/words.ts';
 import type { L2Findings } from '../engines.ts';
+import type { Kernel } from './kernel.ts';
 import type { VipMachine } from './machine.ts';
 
 type Notice = VipStatus['notices'][number];
@@ -17,7 +18,7 @@ export interface Facts {
   /** Those of the addresses that are on a link of this node. */
   readonly configured: readonly Ip[];
   /** Why connections cannot be listed, or the route written. */
-  readonly faults: { readonly connections?: string; readonly route?: string };
+  readonly faults: Readonly<Kernel['faults']>;
 }
 
 export function statusOf(facts: Facts): VipStatus {
@@ -36,6 +37,7 @@ export function statusOf(facts: Facts): VipStatus {
 function noticesOf({ machine, findings, configured, faults }: Facts): Notice[] {
   const [own, ...others] = machine.members;
   const differing = others.filter(({ addresses }) => String(addresses) !== String(own.addresses));
+  const routeFault = faults.route ?? faults.neighbour;
   const notices: (Notice | false)[] = [
     configured.length > 0 && {
       reason: 'AddressOnLink',
@@ -52,9 +54,9 @@ function noticesOf({ machine, findings, configured, faults }: Facts): Notice[] {
       cause: `${own.name} keeps other addresses than ${listInWords(differing.map(({ name }) => name))}.`,
       fix: 'Give every member the same --address flags.',
     },
-    faults.route !== undefined && {
+    routeFault !== undefined && {
       reason: 'RouteFailed',
-      cause: `${own.name} failed to ${faults.route}.`,
+      cause: `${own.name} failed to ${routeFault}.`,
       fix: 'Stop hailer vip there until that is mended.',
     },
     faults.connections !== undefined && {
