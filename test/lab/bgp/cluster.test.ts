@@ -173,6 +173,13 @@ test('under Local, a client reaches the pods over ECMP with its own address, and
   await lab.placePods('web', [{ node: a, state: 'unready' }, { node: b, state: 'serving' }, c]);
   await frr.waitForPaths(addresses[0], [c]);
   await reaches(addresses[0], [c]);
+  // kube-proxy's health check port says 503 for these, and a has to start its route.
+  await lab.placePods(
+    'web',
+    [a, c].map((node) => ({ node, state: 'serving' })),
+  );
+  await frr.waitForPaths(addresses[0], [a, c]);
+  await reaches(addresses[0], [a, c]);
   await lab.placePods('web', []);
   await frr.waitForPaths(addresses[0], []);
 });
