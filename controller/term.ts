@@ -49,10 +49,8 @@ export class Term implements StoreListener {
   readonly #leaseDigest: LeaseDigest;
   readonly #sizeWarning: SizeWarning;
   readonly #history: HistoryRecorder;
-  readonly #counts = new Debounce(COUNTS_DELAY_MS, () => {
-    this.#poolStatuses.update();
-    this.#survey.changed();
-  });
+  readonly #counts = new Debounce(COUNTS_DELAY_MS, () => this.#poolStatuses.update());
+  readonly #resurvey = new Debounce(COUNTS_DELAY_MS, () => this.#survey.changed());
   readonly #rejudgeAll = new Debounce(REJUDGE_DELAY_MS, () => {
     for (const key of this.#context.store.services.keys()) this.#conditions.add(key);
   });
@@ -130,6 +128,7 @@ export class Term implements StoreListener {
       this.#sizeWarning,
       this.#history,
       this.#counts,
+      this.#resurvey,
       this.#rejudgeAll,
       this.#rejudgeReselected,
     ])
@@ -140,6 +139,7 @@ export class Term implements StoreListener {
     this.#onUpdate();
     this.#reconciler.observe(key, view, performance.now());
     this.#addresses.wake();
+    this.#resurvey.request();
     this.#counts.request();
     this.#leftovers.revisit(key);
     if (view?.uid !== previous?.uid || !isDeepStrictEqual(view?.addresses, previous?.addresses)) {
@@ -212,7 +212,7 @@ export class Term implements StoreListener {
   }
 
   onConfigMap(name: string): void {
-    if (name === SURVEY_CONFIG_MAP) this.#counts.request();
+    if (name === SURVEY_CONFIG_MAP) this.#survey.republish();
     if (name !== ACCEPTED_CONFIG_MAP) return;
     this.#accepted.changed();
     this.#addresses.wake();

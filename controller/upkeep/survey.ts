@@ -57,6 +57,7 @@ export class Survey {
   readonly #planner: () => Planner;
   readonly #queue = new WorkQueue({ perSecond: 2, burst: 8, concurrency: 1 }, () => this.#publish());
   #pools = new Map<string, Newness>();
+  #wanted: string | undefined;
 
   constructor(context: Context, allocator: Allocator, planner: () => Planner) {
     this.#context = context;
@@ -79,7 +80,14 @@ export class Survey {
     this.changed();
   }
 
+  /** The free addresses may be others now. */
   changed(): void {
+    this.#wanted = undefined;
+    this.republish();
+  }
+
+  /** Unless the ConfigMap holds what it should. */
+  republish(): void {
     this.#queue.add('');
   }
 
@@ -107,7 +115,8 @@ export class Survey {
 
   async #publish(): Promise<Outcome> {
     const { client, store, namespace, mayWrite, failed } = this.#context;
-    const data = { addresses: JSON.stringify(addressesToSurvey(this.#allocator)) };
+    this.#wanted ??= JSON.stringify(addressesToSurvey(this.#allocator));
+    const data = { addresses: this.#wanted };
     const stored = store.configMap(SURVEY_CONFIG_MAP);
     if (data.addresses === (stored?.addresses ?? '{}')) return 'idle';
     if (!mayWrite()) return 'retry';
