@@ -175,6 +175,7 @@ export class Term implements StoreListener {
 
   onNode(name: string, { everything, advertisements }: NodeChange): void {
     const { store } = this.#context;
+    this.#leaseDigest.changed();
     if (!store.nodes.has(name)) this.#leftovers.sweep();
     if (everything) {
       this.#electionsChanged();

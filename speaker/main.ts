@@ -141,7 +141,7 @@ async function start(flags: SpeakerFlags, daemon: Daemon): Promise<void> {
   // Steps run in reverse, so this one has everything still at work.
   daemon.onShutdown(async () => {
     const kubeletState = await kubelet.stateAtShutdown();
-    const departure = departureOf(cluster.node, kubeletState);
+    const departure = departureOf(await cache.currentNode(node), kubeletState);
     if (departure === undefined) return;
     daemon.log.info(
       { cause: departure.cause },

@@ -6,7 +6,7 @@
 import { createHash } from 'node:crypto';
 import type { SpeakerView } from './report.ts';
 
-/** Written by the controller. Keys `digest` and `time`. */
+/** Written by the controller. Keys `digest` and `time`, and in a large cluster `nodes`. */
 export const LEASE_DIGEST_CONFIG_MAP = 'hailer-lease-digest';
 
 /** Values of the Lease's label. Speakers of 0.1.0 always write the first, and select by the key alone. */

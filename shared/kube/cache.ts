@@ -1,14 +1,17 @@
 import { LEASE_CHANGED, LEASE_DIGEST_CONFIG_MAP, leaseDigest, PUNCTUAL_SHARE } from '../api/lease-digest.ts';
 import { SPEAKER_LEASE_LABEL } from '../api/names.ts';
+import { type NodeView, type RawNode, viewNode } from '../api/node.ts';
+import { MIN_NODES_FOR_CHECKPOINT, type NodeCheckpoint, readCheckpoint } from '../api/node-checkpoint.ts';
 import { LEASES, NODES, type Resource, SERVICES } from '../api/resources.ts';
 import type { ApiErrorLog } from './api-errors.ts';
 import type { KubeClient } from './client.ts';
 import { Informer } from './informer.ts';
-import { type LeaseWatch, stepLeaseWatch, WATCHING_ALL } from './lease-watch.ts';
+import { isFresh, type LeaseWatch, stepLeaseWatch, WATCHING_ALL } from './lease-watch.ts';
 import { ClusterStore, type Scope } from './store.ts';
 
 const LEASE_TICK_MS = 1000;
 const REVISION_CHECK_MS = 20_000;
+const NODE_READ_MS = 1000;
 /**
  * While a daemon is paused or cut off for this long, etcd may be restored and pass the daemon's revision again.
  * Its watches would then resume in another history, without any sign.
@@ -17,6 +20,7 @@ const OUT_OF_TOUCH_MS = 5000;
 
 /** A ClusterStore that watches keep current. */
 export class ClusterCache extends ClusterStore {
+  readonly #client: KubeClient;
   readonly #informers: ReadonlyMap<Resource, Informer>;
   #leaseTimer: NodeJS.Timeout | undefined;
   #revisionTimer: NodeJS.Timeout | undefined;
@@ -26,6 +30,7 @@ export class ClusterCache extends ClusterStore {
 
   constructor(client: KubeClient, apiErrors: ApiErrorLog, scope: Scope) {
     super(scope);
+    this.#client = client;
     this.#leaseWatch = scope.node === undefined ? undefined : WATCHING_ALL;
     this.#informers = new Map(
       this.sources.map((source) => [source.target.resource, new Informer(client, source, apiErrors)]),
@@ -39,6 +44,7 @@ export class ClusterCache extends ClusterStore {
       this.#relistIfOutOfTouchSince(tickedMs + LEASE_TICK_MS);
       tickedMs = performance.now();
       void this.#tickLeases();
+      this.#followCheckpoint();
     }, LEASE_TICK_MS);
     this.#revisionTimer = setInterval(async () => {
       const askedMs = performance.now();
@@ -68,10 +74,43 @@ export class ClusterCache extends ClusterStore {
     return leaseDigest(this.speakers.values(), (node) => this.leaseHasLessThan(PUNCTUAL_SHARE, node));
   }
 
+  /** For a controller to publish. Undefined in a small cluster, and while it sees no changes. */
+  nodeCheckpoint(): NodeCheckpoint | undefined {
+    const revision = this.#informers.get(NODES)?.revision;
+    if (revision === undefined || this.nodes.size < MIN_NODES_FOR_CHECKPOINT) return undefined;
+    return { digest: this.nodeDigest, revision };
+  }
+
+  /** For a decision that cannot wait for a checkpoint: the controller may just have gone down with that node. */
+  async currentNode(name: string): Promise<NodeView | undefined> {
+    let node = this.nodes.get(name);
+    if (!this.#informers.get(NODES)?.paused) return node;
+    const onItem = (raw: RawNode): void => {
+      node = viewNode(raw);
+    };
+    // A speaker may list Nodes, but not get one.
+    const target = { resource: NODES, fieldSelector: `metadata.name=${name}` };
+    await this.#client.list(target, onItem, { timeoutMs: NODE_READ_MS });
+    return node;
+  }
+
   stop(): void {
     clearInterval(this.#leaseTimer);
     clearInterval(this.#revisionTimer);
     for (const informer of this.#informers.values()) informer.stop();
+  }
+
+  protected override onDigest(): void {
+    this.#followCheckpoint();
+  }
+
+  #followCheckpoint(): void {
+    const published = this.configMap(LEASE_DIGEST_CONFIG_MAP);
+    const isRenewed = published && this.#leaseWatch && isFresh(this.#leaseWatch, published);
+    const checkpoint = isRenewed ? readCheckpoint(published) : undefined;
+    const informer = this.#informers.get(NODES);
+    if (checkpoint && checkpoint.digest === this.nodeDigest) informer?.pauseAt(checkpoint.revision);
+    else informer?.resume();
   }
 
   #relistIfOutOfTouchSince(sinceMs: number): void {

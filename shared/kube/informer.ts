@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { type KubeObject, keyOf } from '../api/objects.ts';
 import { backoffMs } from '../runtime/backoff.ts';
@@ -54,7 +55,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   #watchSelector: string | undefined;
   #newest = new HighWaterMark();
   #unsubscribe: (() => void) | undefined;
-  #state: 'new' | 'running' | 'stopped' = 'new';
+  #state: 'new' | 'running' | 'paused' | 'stopped' = 'new';
   #connected = false;
   #heardAtMs = Number.NEGATIVE_INFINITY;
 
@@ -75,6 +76,15 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
     return this.#connected;
   }
 
+  /** The revision that the items reflect. Undefined unless a watch is following it, or has been paused there. */
+  get revision(): string | undefined {
+    return this.#connected && this.#awaitingList.length === 0 ? this.#resourceVersion : undefined;
+  }
+
+  get paused(): boolean {
+    return this.#state === 'paused';
+  }
+
   /** How long ago the watch last delivered anything. A dead connection looks like a quiet one. */
   get quietMs(): number {
     return performance.now() - this.#heardAtMs;
@@ -84,6 +94,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   relist(): Promise<void> {
     const listed = new Promise<void>((resolve) => this.#awaitingList.push(resolve));
     this.#attempt.abort();
+    if (this.paused) this.#state = 'running';
     if (this.#state === 'new') {
       this.#state = 'running';
       this.#unsubscribe = this.#client.restores.subscribe(() => {
@@ -102,6 +113,23 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   narrowWatch(labelSelector: string | undefined): void {
     this.#watchSelector = labelSelector;
     this.#attempt.abort();
+  }
+
+  /** Ends the watch until `resume` or `relist`, for a caller who knows that the items are the same at that revision. */
+  pauseAt(revision: string): void {
+    if (this.revision === undefined || this.#state === 'stopped') return;
+    if (isOlder(this.#resourceVersion, Number(revision))) this.#resourceVersion = revision;
+    this.#newest.raise(revision);
+    if (!this.paused) this.#attempt.abort();
+    this.#state = 'paused';
+  }
+
+  resume(): void {
+    if (!this.paused) return;
+    this.#state = 'running';
+    this.#attempt.abort();
+    // The revision may be one of before a restore.
+    void this.checkRevision();
   }
 
   /** A watch from a revision that etcd has lost is accepted and stays silent, so only asking can tell. Returns whether all is well. */
@@ -125,10 +153,14 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
   async #run(): Promise<void> {
     let failures = 0;
     let expiries = 0;
-    while (this.#state === 'running') {
+    while (this.#state !== 'stopped') {
       this.#attempt = new AbortController();
       const { signal } = this.#attempt;
       const from = this.#awaitingList.length > 0 ? undefined : this.#resourceVersion;
+      if (this.paused) {
+        await once(signal, 'abort');
+        continue;
+      }
       const startedMs = performance.now();
       const result = await (from === undefined ? this.#list(signal) : this.#watch(from, signal));
       if (signal.aborted || (result.ok && from === undefined)) continue;

@@ -15,6 +15,11 @@ export const WATCHING_ALL: LeaseWatch = { scope: 'all', time: undefined, ageMs: 
 /** A speaker that joins is seen by the others a moment before the digest has it. */
 const PATIENCE_MS = 3000;
 
+/** Whether the controller has renewed what it published lately. */
+export function isFresh({ time, ageMs }: LeaseWatch, published: Labels): boolean {
+  return published.time !== time || ageMs <= DIGEST_LIFETIME_MS;
+}
+
 export function stepLeaseWatch(
   previous: LeaseWatch,
   elapsedMs: number,

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Damage, damageInConfigMap, damageInLease } from '../api/damage.ts';
 import { type Endpoints, type SliceView, usableEndpoints, viewSlice } from '../api/endpoints.ts';
 import { labelValue } from '../api/label-value.ts';
-import { leaseDigest } from '../api/lease-digest.ts';
+import { LEASE_DIGEST_CONFIG_MAP, leaseDigest } from '../api/lease-digest.ts';
 import { ACCEPTED_CONFIG_MAP, SPEAKER_LEASE_LABEL, STATUS_NODE_LABEL } from '../api/names.ts';
 import { type NodeView, viewNode } from '../api/node.ts';
+import { nodeDigest } from '../api/node-checkpoint.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { SpeakerView } from '../api/report.ts';
 import * as api from '../api/resources.ts';
@@ -99,6 +100,7 @@ export class ClusterStore implements Cluster {
   /** Outlives the deletion of its ConfigMap, since it may hold specs that exist nowhere else. */
   #storedSpecs = NOTHING_ACCEPTED;
   #leaseDigest: string | undefined;
+  #nodeDigest: string | undefined;
   #resolved: Resolution | undefined;
 
   constructor(scope: Scope) {
@@ -131,6 +133,11 @@ export class ClusterStore implements Cluster {
   get leaseDigest(): string {
     this.#leaseDigest ??= leaseDigest(this.speakers.values());
     return this.#leaseDigest;
+  }
+
+  get nodeDigest(): string {
+    this.#nodeDigest ??= nodeDigest(this.nodes);
+    return this.#nodeDigest;
   }
 
   /** Every address that a Service of ours holds. */
@@ -188,6 +195,8 @@ export class ClusterStore implements Cluster {
   excuseLeases(): void {
     for (const lease of this.#leases.values()) if (lease.leftMs > 0) lease.leftMs = lease.durationMs;
   }
+
+  protected onDigest(): void {}
 
   #resolve(): Resolution {
     this.#resolved ??= resolveConfig(this.#scope.namespace, this.configObjects, this.#storedSpecs);
@@ -311,6 +320,7 @@ export class ClusterStore implements Cluster {
       items: this.nodes,
       view: viewNode,
       onChange: (name, view, previous) => {
+        this.#nodeDigest = undefined;
         const change = nodeChange(this, view, previous);
         if (change) this.listener.onNode?.(name, change);
       },
@@ -329,6 +339,7 @@ export class ClusterStore implements Cluster {
           if (view) this.#storedSpecs = readAccepted(view.data);
           if (this.#resolved?.restsOnAccepted) this.#configChanged();
         }
+        if (name === LEASE_DIGEST_CONFIG_MAP) this.onDigest();
         this.listener.onConfigMap?.(name);
       },
     };

@@ -1,5 +1,5 @@
 // Speakers' Leases, the controller's digest and one speaker's cache together, on virtual time.
-import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { LeaseDigest } from '../../../../controller/upkeep/lease-digest.ts';
 import { BLANK_REPORT } from '../../../../shared/api/speaker-lease.ts';
 import { ClusterCache } from '../../../../shared/kube/cache.ts';
@@ -26,7 +26,7 @@ function selecting(client, onEvent) {
       const matches = !narrow || (type !== 'DELETED' && labels[LABEL] === 'true');
       if (!matches && !matching.delete(name)) return;
       if (matches) matching.add(name);
-      onEvent();
+      onEvent(object.kind);
       options.onEvent({ type: matches ? type : 'DELETED', object });
     };
     return client.watch(target, { ...options, onEvent: filter });
@@ -55,12 +55,17 @@ async function cluster(size) {
   await pass(21);
   const onSpeaker = vi.fn();
   cache.listener = { onSpeaker };
+  const hears = (object) => {
+    heard.mockClear();
+    api.apply(object);
+    return heard.mock.calls.some(([kind]) => kind === object.kind);
+  };
   const eventsInAMinute = async () => {
     heard.mockClear();
     await pass(60);
     return heard.mock.calls.length;
   };
-  return { api, speakers, cache, digest, onSpeaker, eventsInAMinute };
+  return { api, speakers, cache, digest, onSpeaker, hears, eventsInAMinute };
 }
 
 test.each([
@@ -140,4 +145,51 @@ test('a speaker that is rolled back to 0.1.0, which labels every write alike, st
   }
   expect(onSpeaker).toHaveBeenCalledOnce();
   expect(cache.speakers.get('n1')).toMatchObject({ alive: true, report: { version: '0.1.0' } });
+});
+
+describe("a kubelet's status", () => {
+  const status = { kind: 'Node', metadata: { name: 'n1' }, status: { images: [] } };
+  const metadata = { name: 'hailer-lease-digest', namespace: 'metallb-system' };
+
+  async function among(nodes) {
+    const parts = await cluster(20);
+    for (let index = 0; index < nodes; index++)
+      parts.api.apply({ kind: 'Node', metadata: { name: `n${index}` } });
+    await pass(2);
+    return parts;
+  }
+
+  test.each([
+    [99, true],
+    [100, false],
+  ])('among %i Nodes reaches a speaker: %s', async (nodes, reaches) => {
+    expect((await among(nodes)).hears(status)).toBe(reaches);
+  });
+
+  test('reaches it again when the controller has been away for 25 s', async () => {
+    const { digest, hears } = await among(100);
+    digest.stop();
+    await pass(27);
+    expect(hears(status)).toBe(true);
+  });
+
+  test('and at once under a controller that publishes no checkpoint', async () => {
+    const { api, digest, hears } = await among(100);
+    digest.stop();
+    api.apply({ kind: 'ConfigMap', metadata, data: { time: 'later' } });
+    await pass(0);
+    expect(hears(status)).toBe(true);
+  });
+
+  test("a checkpoint beyond etcd's revision, as after a restore, ends in a list", async () => {
+    const { api, cache, digest } = await among(100);
+    digest.stop();
+    const publish = (time, nodes) =>
+      api.apply({ kind: 'ConfigMap', metadata, data: { time, nodes: `${time} ${nodes}` } });
+    publish('1', `1000000 ${cache.nodeDigest}`);
+    api.delete(status);
+    publish('2', '1 other');
+    await pass(1);
+    expect(cache.nodes.has('n1')).toBe(false);
+  });
 });
