@@ -70,10 +70,8 @@ function onMessage(parts: Parts, link: OwnLink, from: PeerLink, message: Message
   if (message.kind === 'alarm' || message.kind === 'vouch') {
     const suspect = topology.identify(link, message.suspect);
     if (suspect && message.kind === 'alarm') monitor.onAlarm(suspect, from);
-    if (suspect && message.kind === 'vouch') {
-      monitor.onVouch(suspect);
-      if (message.speaking) heartbeats.heard(suspect, 'ready');
-    }
+    if (suspect && message.kind === 'vouch' && monitor.onVouch(suspect) && message.speaking)
+      heartbeats.heard(suspect, 'ready');
   } else if (message.kind === 'beat') {
     // A beat alone shows only that it can send.
     if (message.hailed && isJudgedHere) monitor.onAnswer(from, 'hail');

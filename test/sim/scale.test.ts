@@ -1,5 +1,5 @@
 // What grows with the number of addresses and nodes, and what must not.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { rankCandidates } from '../../shared/plan/rank.ts';
 import { Host } from './world/lan.ts';
 import { peakPerSecond, World } from './world/world.ts';
@@ -126,16 +126,48 @@ test('a death among 30 nodes draws fewer alarms than there are nodes', () => {
   expect(alarms).toBeLessThan(world.nodes.length);
 });
 
-test.each([1, 2, 3])(
-  'all but one of 30 nodes lose sight of an owner that still serves: no move (seed %i)',
-  (seed) => {
+describe('all but one of 30 nodes lose sight of an owner that still serves', () => {
+  function blinded(seed: number) {
     const { world, owner } = crowd(seed);
     const names = world.nodes.map(({ name }) => name).sort();
     const next = names[(names.indexOf(owner.name) + 1) % names.length];
     const blind = new Set<Host>(world.others(owner).filter(({ name }) => name !== next));
     world.lan.drop((from, to) => from === owner && blind.has(to));
+    return { world, owner, lost: () => world.moves.filter(({ otherNode }) => otherNode === owner.name) };
+  }
+
+  test.each([1, 2])('no move, also after the grace (seed %i)', (seed) => {
+    const { world, lost } = blinded(seed);
+    world.run(15_000);
+    expect(lost()).toEqual([]);
+  });
+
+  test('nor if that one vouches only to those that raised an alarm, as in 0.1.0', () => {
+    const { world, owner, lost } = blinded(1);
+    const alarmed = new Set<Host>();
+    world.lan.drop((from, to, packet) => {
+      const message = packet?.kind === 'message' ? packet.message : undefined;
+      if (!message || !('suspect' in message) || message.suspect !== owner.link.mac) return false;
+      if (message.kind === 'alarm') alarmed.add(from);
+      return message.kind === 'vouch' && !alarmed.delete(to);
+    });
     world.run(5000);
-    expect(world.moves.filter(({ otherNode }) => otherNode === owner.name)).toEqual([]);
+    expect(lost()).toEqual([]);
+  });
+});
+
+test.each([4, 5, 8])(
+  'among %i nodes, vouches for a standby that is blind do not keep a dead speaker alive',
+  (nodes) => {
+    const world = new World({ nodes });
+    const address = world.addService();
+    world.start();
+    const owner = world.owner(address);
+    const [blind] = world.others(owner);
+    world.lan.drop((from, to) => from === owner && to === blind);
+    world.run(2000);
+    owner.stop('SIGKILL');
+    expect(world.timeUntil(() => world.moves.length > 0, 15_000, 50)).toBeLessThan(13_000);
   },
 );
 

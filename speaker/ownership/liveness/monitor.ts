@@ -19,8 +19,6 @@ const OWNERS_PER_TURN = 4;
 const SUSPECTS_PER_TICK = 8;
 const WITNESSES = 3;
 const ALARM_EVERY_MISSES = 3;
-/** A node that has just heard this many alarms adds none, or each of n nodes would hear n of them. */
-const ENOUGH_ALARMS = 3;
 
 export interface ProbeCounts {
   sent: number;
@@ -51,8 +49,6 @@ export class Monitor {
     vouchedMs: NEVER,
     /** Why an alarm about it concerns this node. A voucher answers the alarm, or seconds it. */
     role: undefined as 'voucher' | 'claimant' | undefined,
-    /** Whose alarms about it came since this node last had one to raise. The vouch that they draw goes to all. */
-    accusers: new Set<PeerLink>(),
   }));
   /** Those with a round to send, or one to judge: then with the count of witnesses when it left. */
   readonly #rounds = new Map<PeerLink, number | 'due'>();
@@ -142,11 +138,8 @@ export class Monitor {
   /** Only the few that follow the suspect by name vouch for it, or one alarm would draw hundreds of answers. */
   onAlarm(suspect: PeerLink, from: PeerLink): void {
     const { context, peers, isSuccessorOf } = this.#parts;
-    const state = peers.apply(suspect, { kind: 'alarm' });
-    if (isGone(state)) return;
+    if (isGone(peers.apply(suspect, { kind: 'alarm' }))) return;
     const record = this.#of(suspect);
-    // A vouch counts only after a miss.
-    if (missesOf(state) > 0) record.accusers.add(from);
     const closer = [...(suspect.via?.peers ?? [])].filter(
       (other) =>
         other !== from && liesBetween(other.node, suspect.node, context.node) && isHealthy(peers.of(other)),
@@ -163,15 +156,15 @@ export class Monitor {
     }
   }
 
-  onVouch(suspect: PeerLink): void {
+  /** Returns whether this node was waiting for it. Vouchers must not take each other's word. */
+  onVouch(suspect: PeerLink): boolean {
     const { context, peers } = this.#parts;
-    this.#deferred.delete(suspect);
-    if (missesOf(peers.of(suspect)) === 0) return;
+    const wasDeferred = this.#deferred.delete(suspect);
+    if (missesOf(peers.of(suspect)) === 0) return wasDeferred;
     peers.apply(suspect, { kind: 'vouch' });
     this.#rounds.delete(suspect);
-    const record = this.#of(suspect);
-    record.vouchedMs = context.nowMs;
-    record.accusers.clear();
+    this.#of(suspect).vouchedMs = context.nowMs;
+    return true;
   }
 
   /** Asks the gateways and a few peers for a sign that this node is heard. */
@@ -257,12 +250,9 @@ export class Monitor {
       return false;
     }
     this.#rounds.set(peer, 'due');
-    const { role, accusers } = this.#of(peer);
-    if ((misses === 1 && role === 'voucher') || (misses % ALARM_EVERY_MISSES === 0 && ownsAny(peer))) {
-      if (accusers.size < ENOUGH_ALARMS)
-        context.say(via.name, undefined, { kind: 'alarm', suspect: peer.info.mac });
-      accusers.clear();
-    }
+    const secondsAlarm = misses === 1 && this.#of(peer).role === 'voucher';
+    if (secondsAlarm || (misses % ALARM_EVERY_MISSES === 0 && ownsAny(peer)))
+      context.say(via.name, undefined, { kind: 'alarm', suspect: peer.info.mac });
     return true;
   }
 
@@ -278,9 +268,7 @@ export class Monitor {
 
   #endRound(peer: PeerLink): void {
     this.#rounds.delete(peer);
-    const record = this.#of(peer);
-    record.role = undefined;
-    if (record.accusers.size > 0) record.accusers.clear();
+    this.#of(peer).role = undefined;
   }
 
   #probeOwners(): void {
