@@ -1,15 +1,16 @@
 // Whom to probe and when. Owners share a fixed budget in turn, so in a large cluster each is probed seldom by
-// any one node but often by some node. The first to miss it raises an alarm, and those whom it concerns look.
+// any one node but often by some node. The first to miss it raises an alarm.
 import type { Context } from '../context.ts';
 import { perLink } from '../per-link.ts';
-import { liesBetween, RoundRobin } from '../round-robin.ts';
-import { FOREVER, NEVER, PROBE, TICK, TURN } from '../timing.ts';
+import { RoundRobin } from '../round-robin.ts';
+import { FOREVER, NEVER, PROBE, TICK } from '../timing.ts';
 import { hasLiveLease, isInUse, type OwnLink, type PeerLink, shouldHear } from '../topology/links.ts';
 import type { Topology } from '../topology/topology.ts';
 import { hashOf } from '../wire/digest.ts';
+import { type AlarmParts, Alarms } from './alarms.ts';
 import { Census } from './census.ts';
 import type { Gateways } from './gateways.ts';
-import { isGone, isHealthy, missesOf } from './peer.ts';
+import { isGone, missesOf } from './peer.ts';
 import type { Peers } from './peers.ts';
 import { type ProbeKind, Probes } from './probes.ts';
 import { timeoutOf } from './timeout.ts';
@@ -18,7 +19,6 @@ import type { Witnesses } from './witnesses.ts';
 const OWNERS_PER_TURN = 4;
 const SUSPECTS_PER_TICK = 8;
 const WITNESSES = 3;
-const ALARM_EVERY_MISSES = 3;
 
 export interface ProbeCounts {
   sent: number;
@@ -34,26 +34,18 @@ export interface LivenessParts {
   ownsAny(peer: PeerLink): boolean;
 }
 
-interface Parts extends LivenessParts {
-  /** Whether this node would be the first to take one of its addresses. */
-  isSuccessorOf(peer: PeerLink): boolean;
-}
-
 export class Monitor {
   /** By node. */
   readonly counts = new Map<string, ProbeCounts>();
-  readonly #parts: Parts;
+  readonly #parts: LivenessParts;
   readonly #of = perLink((peer: PeerLink) => ({
     probes: new Probes(this.#parts.context, peer),
     probedMs: NEVER,
     vouchedMs: NEVER,
-    /** Why an alarm about it concerns this node. A voucher answers the alarm, or seconds it. */
-    role: undefined as 'voucher' | 'claimant' | undefined,
   }));
   /** Those with a round to send, or one to judge: then with the count of witnesses when it left. */
   readonly #rounds = new Map<PeerLink, number | 'due'>();
-  /** Suspects that are left to their successors for now, and since when. */
-  readonly #deferred = new Map<PeerLink, number>();
+  readonly #alarms: Alarms;
   #owners: readonly PeerLink[] = [];
   readonly #census: Census;
   /** Each node counts from a number of its own, so that nodes that start together do not go in step. */
@@ -62,8 +54,9 @@ export class Monitor {
   readonly #bystanders = new RoundRobin(() => this.#parts.topology.peers);
   #bystanderTurnMs = NEVER;
 
-  constructor(parts: Parts) {
+  constructor(parts: LivenessParts & AlarmParts) {
     this.#parts = parts;
+    this.#alarms = new Alarms(parts);
     this.#census = new Census(parts);
     this.#ownerTurns = hashOf(parts.context.node);
   }
@@ -96,7 +89,7 @@ export class Monitor {
     if (!this.#hasPassed(this.#bystanderTurnMs, TICK.slowMs)) return;
     this.#bystanderTurnMs = context.nowMs;
     if (this.#census.take()) this.#listOwners();
-    this.#examineDeferred();
+    for (const suspect of this.#alarms.takeOverdue()) this.examine(suspect);
     const bystander = this.#bystanders.next();
     if (bystander !== undefined) this.#probeIfDue(bystander, PROBE.bystanderMs);
   }
@@ -108,7 +101,7 @@ export class Monitor {
 
   /** Probes it in the next tick, out of turn. */
   examine(peer: PeerLink): void {
-    if (!this.#rounds.has(peer) && !this.#deferred.has(peer)) this.#rounds.set(peer, 'due');
+    if (!this.#rounds.has(peer) && !this.#alarms.standsAside(peer)) this.#rounds.set(peer, 'due');
   }
 
   /** Any verdict against it now needs a whole new run of misses. */
@@ -119,51 +112,35 @@ export class Monitor {
   }
 
   onAnswer(peer: PeerLink, kind: ProbeKind): void {
-    const { context, peers, witnesses } = this.#parts;
+    const { peers, witnesses } = this.#parts;
     const record = this.#of(peer);
     if (!record.probes.noteAnswer(kind)) {
       peers.apply(peer, { kind: 'weak-answer' });
       return;
     }
     if (peer.via) witnesses.notePeer(peer.via);
-    const { speaker } = peers.apply(peer, { kind: 'answer', echoes: record.probes.echoes });
-    if (record.role === 'voucher' && peer.via) {
-      const speaking = speaker.kind === 'live';
-      context.say(peer.via.name, undefined, { kind: 'vouch', suspect: peer.info.mac, speaking });
-    }
+    peers.apply(peer, { kind: 'answer', echoes: record.probes.echoes });
+    this.#alarms.onAnswer(peer);
     record.vouchedMs = NEVER;
     this.#endRound(peer);
   }
 
-  /** Only the few that follow the suspect by name vouch for it, or one alarm would draw hundreds of answers. */
   onAlarm(suspect: PeerLink, from: PeerLink): void {
-    const { context, peers, isSuccessorOf } = this.#parts;
+    const { peers } = this.#parts;
     if (isGone(peers.apply(suspect, { kind: 'alarm' }))) return;
-    const record = this.#of(suspect);
-    const closer = [...(suspect.via?.peers ?? [])].filter(
-      (other) =>
-        other !== from && liesBetween(other.node, suspect.node, context.node) && isHealthy(peers.of(other)),
-    );
-    if (closer.length < WITNESSES) record.role = 'voucher';
-    else if (this.#deferred.has(suspect)) return;
-    record.role ??= isSuccessorOf(suspect) ? 'claimant' : undefined;
-    if (record.role) {
-      this.#deferred.delete(suspect);
-      this.examine(suspect);
-    } else {
-      this.#stopProbing(suspect);
-      this.#deferred.set(suspect, context.nowMs);
-    }
+    this.#alarms.onAlarm(suspect, from);
+    if (!this.#alarms.standsAside(suspect)) this.examine(suspect);
+    else if (this.#rounds.delete(suspect)) peers.apply(suspect, { kind: 'probing-stopped' });
   }
 
   /** Returns whether this node was waiting for it. Vouchers must not take each other's word. */
   onVouch(suspect: PeerLink): boolean {
     const { context, peers } = this.#parts;
-    const wasDeferred = this.#deferred.delete(suspect);
-    if (missesOf(peers.of(suspect)) === 0) return wasDeferred;
+    const hasMissed = missesOf(peers.of(suspect)) > 0;
+    if (!hasMissed && !this.#alarms.standsAside(suspect)) return false;
     peers.apply(suspect, { kind: 'vouch' });
-    this.#rounds.delete(suspect);
-    this.#of(suspect).vouchedMs = context.nowMs;
+    this.#endRound(suspect);
+    if (hasMissed) this.#of(suspect).vouchedMs = context.nowMs;
     return true;
   }
 
@@ -181,16 +158,6 @@ export class Monitor {
   forgetUnlisted(): void {
     for (const node of this.counts.keys())
       if (this.#parts.topology.linksOf(node).length === 0) this.counts.delete(node);
-  }
-
-  /** Nobody has vouched for them, and their successors may have died with them. */
-  #examineDeferred(): void {
-    for (const [peer, sinceMs] of this.#deferred) {
-      if (!this.#hasPassed(sinceMs, TURN.failoverMs)) return;
-      this.#deferred.delete(peer);
-      this.#of(peer).role ??= 'claimant';
-      this.examine(peer);
-    }
   }
 
   #followUp(): void {
@@ -218,8 +185,8 @@ export class Monitor {
 
   /** Returns whether the peer is a suspect, so that the rounds go on. */
   #countMiss(peer: PeerLink, via: OwnLink, witnessed: boolean): boolean {
-    const { context, peers, witnesses, ownsAny } = this.#parts;
-    const { settings } = context;
+    const { peers, witnesses, ownsAny } = this.#parts;
+    const { settings } = this.#parts.context;
     const { echoes, reachKernel } = this.probesOf(peer);
     // Its Lease alone would keep addresses on a node that died before this speaker started.
     // But behind isolated switch ports no node hears another, and each would take every address.
@@ -250,9 +217,7 @@ export class Monitor {
       return false;
     }
     this.#rounds.set(peer, 'due');
-    const secondsAlarm = misses === 1 && this.#of(peer).role === 'voucher';
-    if (secondsAlarm || (misses % ALARM_EVERY_MISSES === 0 && ownsAny(peer)))
-      context.say(via.name, undefined, { kind: 'alarm', suspect: peer.info.mac });
+    this.#alarms.onMiss(peer, via, misses);
     return true;
   }
 
@@ -268,7 +233,7 @@ export class Monitor {
 
   #endRound(peer: PeerLink): void {
     this.#rounds.delete(peer);
-    this.#of(peer).role = undefined;
+    this.#alarms.forget(peer);
   }
 
   #probeOwners(): void {
@@ -300,7 +265,7 @@ export class Monitor {
 
   #probeIfDue(peer: PeerLink, gapMs: number): void {
     const { probedMs, vouchedMs } = this.#of(peer);
-    if (this.#rounds.has(peer) || this.#deferred.has(peer)) return;
+    if (this.#rounds.has(peer) || this.#alarms.standsAside(peer)) return;
     if (!isInUse(peer.via) || !this.#hasPassed(probedMs, gapMs)) return;
     if (this.#parts.context.nowMs - vouchedMs >= PROBE.slowOwnerMs) this.#probe(peer, peer.via);
   }
