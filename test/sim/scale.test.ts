@@ -187,11 +187,11 @@ test('30 nodes that start together spread their probes: no owner goes unprobed f
   expect(longestMs).toBeLessThan(150);
 });
 
-test('among 30 nodes, the owner and its successor die together: takeover within 1 s', () => {
+test('among 30 nodes, the owner and its successor die together: takeover within 300 ms', () => {
   const { world, address, owner } = crowd(1);
   const [next] = rankCandidates(address, world.api.candidatesOf(address)).filter(
     ({ node }) => node !== owner.name,
   );
   for (const node of world.nodes) if (node === owner || node.name === next.node) node.powerOff();
-  expect(world.longestOutage(address, 2000)).toBeLessThan(1000);
+  expect(world.longestOutage(address, 2000)).toBeLessThan(300);
 });

@@ -59,12 +59,12 @@ export class Alarms {
     this.#roles.delete(peer);
   }
 
-  /** Suspects for which nobody has vouched in a successor's turn. That successor may have died with them. */
+  /** Suspects whose successors may have died with them: a turn has passed without a vouch, or there are several. */
   takeOverdue(): PeerLink[] {
+    const patienceMs = this.#roles.size > 1 ? 0 : TURN.failoverMs;
     const overdue: PeerLink[] = [];
     for (const [peer, role] of this.#roles)
-      if (role.kind === 'aside' && this.#parts.context.nowMs - role.sinceMs >= TURN.failoverMs)
-        overdue.push(peer);
+      if (role.kind === 'aside' && this.#parts.context.nowMs - role.sinceMs >= patienceMs) overdue.push(peer);
     for (const peer of overdue) this.#roles.set(peer, { kind: 'claimant' });
     return overdue;
   }

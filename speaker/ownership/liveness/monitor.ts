@@ -81,6 +81,7 @@ export class Monitor {
 
   tick(): void {
     const { context } = this.#parts;
+    for (const suspect of this.#alarms.takeOverdue()) this.examine(suspect);
     if (this.awaitsAnswers) this.#followUp();
     if (this.#hasPassed(this.#ownerTurnMs, PROBE.ownerMs)) {
       this.#ownerTurnMs = context.nowMs;
@@ -89,7 +90,6 @@ export class Monitor {
     if (!this.#hasPassed(this.#bystanderTurnMs, TICK.slowMs)) return;
     this.#bystanderTurnMs = context.nowMs;
     if (this.#census.take()) this.#listOwners();
-    for (const suspect of this.#alarms.takeOverdue()) this.examine(suspect);
     const bystander = this.#bystanders.next();
     if (bystander !== undefined) this.#probeIfDue(bystander, PROBE.bystanderMs);
   }
