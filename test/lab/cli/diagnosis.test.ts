@@ -393,7 +393,7 @@ describe('a broken cluster', () => {
     await Promise.all([
       a.label({ [EXCLUDED]: '' }),
       b.stopKubeProxy(),
-      printer.ip('address add 10.1.1.7/16 dev eth0'),
+      printer.ip('address add 10.1.1.170/16 dev eth0'),
     ]);
     await lab.apply(
       pool(),
@@ -402,7 +402,7 @@ describe('a broken cluster', () => {
       routerPeer(lab.router.ipv4, { ...on(b), passwordSecret: { name: 'mislaid' } }),
     );
     await Promise.all([
-      lab.deploy(service('clash', { policy: 'Local', addresses: ['10.1.1.7'] }), [c]),
+      lab.deploy(service('clash', { policy: 'Local', addresses: ['10.1.1.170'] }), [c]),
       lab.deploy(service('stranded', unprobed), [unstaffed]),
       lab.deploy(service('partly', { policy: 'Local' }), [unstaffed, a, c]),
       lab.deploy(service('excluded', { policy: 'Local' }), [a]),
