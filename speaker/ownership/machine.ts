@@ -349,12 +349,19 @@ export class OwnershipMachine {
     const { peers, heartbeats, syncOf } = this.#input();
     if (changed === 'speaker') heartbeats.reviewStandIn(peer, before.speaker.kind === 'live');
     syncOf(peer).onChange(peer, changed);
-    // One whose speaker took its leave has claimed nothing since.
-    const isBack = isGone(before) && !isGone(peers.of(peer)) && !before.speaker.saidRestarting;
-    if (isBack && peer.via) this.#parts.announcer.onReturn(peer.via);
+    if (peer.via && isGone(before) && !isGone(peers.of(peer))) this.#onReturn(peer.via, before);
     this.#reconsider(peer);
     const state = changed === 'kernel' ? verdictOf(peers.of(peer)) : peers.of(peer).speaker.kind;
     if (peer.heard) this.#news.push({ kind: 'peer', node: peer.node, link: peer.name, state });
+  }
+
+  /** A peer answers again. It may be this node that was cut off. */
+  #onReturn(link: OwnLink, before: PeerState): void {
+    const { gateways, announcer } = this.#parts;
+    // A lost gateway is polled slowly, and the peer would take our addresses before we found it again.
+    if (gateways.lostOn(link).length > 0) gateways.call(link);
+    // One whose speaker took its leave has claimed nothing since.
+    if (!before.speaker.saidRestarting) announcer.onReturn(link);
   }
 
   #reconsider(peer: PeerLink): void {

@@ -80,7 +80,12 @@ function onMessage(parts: Parts, link: OwnLink, from: PeerLink, message: Message
     noteStatus(parts, from, message);
     messages.onMessage(link, from, message);
     stopListeningEarly(parts, link);
-  } else messages.onMessage(link, from, message);
+  } else {
+    // Only a running speaker claims, and its beat may be a moment behind.
+    if (message.kind === 'claim' && peers.of(from).speaker.kind === 'silent')
+      heartbeats.heard(from, 'starting');
+    messages.onMessage(link, from, message);
+  }
   if (isFirst || (wasBehind && !messages.isBehind(from))) schedule.notePeerNews();
 }
 

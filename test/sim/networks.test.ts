@@ -297,6 +297,25 @@ describe('a partition that has turned the client to another node', () => {
   });
 });
 
+test('an owner that was cut off before the others started comes back: it keeps its address', () => {
+  for (let seed = 1; seed <= 30; seed++) {
+    const { world, address, a, b, c } = cluster({ seed });
+    for (const node of [b, c]) node.stop('SIGKILL');
+    const heal = world.lan.cut(a);
+    world.run(6000);
+    for (const node of [b, c]) node.start();
+    world.timeUntil(() => world.client.reaches(address));
+    world.run(world.random.between(0, 1500));
+    world.forget();
+    heal();
+    world.run(5000);
+    expect(
+      world.moves.map(({ cause }) => cause),
+      `seed ${seed}`,
+    ).toEqual([]);
+  }
+});
+
 describe('links and identity', () => {
   test.each([
     [undefined, false, 150],

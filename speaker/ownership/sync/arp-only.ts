@@ -62,7 +62,7 @@ export class ArpOnlySync implements Sync {
   }
 
   #onAnswer(from: PeerLink, { ip, state, epoch, formerNode }: Address): void {
-    const { context, peers, apply } = this.#parts;
+    const { context, peers, monitor, apply } = this.#parts;
     if (state.owner === undefined) {
       // Under IPVS a node's kernel answers too, with or without a speaker.
       if (hasLiveLease(from) && !from.api.restarting)
@@ -72,8 +72,10 @@ export class ArpOnlySync implements Sync {
       // Just back from a cut, this node leaves the first word to whoever took over.
       const { kernel } = peers.of(from);
       const isJustBack = kernel.kind === 'unreachable' || context.nowMs - kernel.sinceMs < SYNC.returnMs;
-      if (wasThereAllAlong) apply(ip, { kind: 'seen', from, epoch: firmAfter(epoch) });
-      else if (!isJustBack) apply(ip, { kind: 'challenged' });
+      if (wasThereAllAlong) {
+        monitor.acquit(from);
+        apply(ip, { kind: 'seen', from, epoch: firmAfter(epoch) });
+      } else if (!isJustBack) apply(ip, { kind: 'challenged' });
     }
   }
 
