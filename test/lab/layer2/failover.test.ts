@@ -364,6 +364,10 @@ test('a node without the API server takes nothing back when its link flaps', asy
   expect(await client.http(pair[0])).toMatchObject({ node: b.name });
   // Its watches would take their time to notice that the way is open again.
   await a.speaker.stop('SIGKILL');
+  // So would kube-proxy's, which would then take the pod away in the middle of the next test.
+  await a.stopKubeProxy();
+  await lab.heal();
+  await a.startKubeProxy();
 });
 
 // Last, since it leaves B with a short grace.
