@@ -71,6 +71,11 @@ export class Requests {
     );
   }
 
+  /** Since the last `take`. */
+  get failures(): readonly Failure[] {
+    return this.#failures;
+  }
+
   /** What has happened since the last call. */
   take(): { sent: number; failures: Failure[] } {
     const taken = { sent: this.#sent, failures: this.#failures };

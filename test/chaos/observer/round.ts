@@ -1,5 +1,7 @@
 // Promises 3 to 6, 8 and 10, checked on all that the wire showed from one settled state to the next.
+import type { Failure } from './causes.ts';
 import { same, type Violation } from './cluster.ts';
+import { REQUEST } from './delivery.ts';
 import { type Disturbance, HEALING_MS, HOLD_TIME_MS, harmsLan, lastedMs } from './disturbance.ts';
 
 /** A frame that tells the LAN to send an address's traffic to `node`. */
@@ -33,6 +35,8 @@ export interface Round {
   readonly alwaysCandidate: ReadonlyMap<string, readonly string[]>;
   readonly sightings: readonly Sighting[];
   readonly routeChanges: readonly RouteChange[];
+  /** Clients' requests that failed, in order. Whether they were allowed to is judged elsewhere. */
+  readonly failures: readonly Pick<Failure, 'address' | 'atMs'>[];
   /** Datagrams lost by the stream to each address of the Services that nobody edits. */
   readonly lost: ReadonlyMap<string, number>;
   /** The busy connections to those addresses that broke, though they had to survive. */
@@ -136,6 +140,12 @@ function isCorrectedReturn({ disturbances, sightings }: Round, stray: Sighting, 
   return isReturning && sightings.some(corrects);
 }
 
+/** Promise 9 asks for such a move, as when the owner's kube-proxy alone has yet to learn of a new Service. */
+function followsOutage({ failures }: Round, { address, atMs }: Sighting): boolean {
+  const earlier = failures.filter((each) => each.address === address && each.atMs < atMs);
+  return earlier.length * REQUEST.intervalMs >= SILENT_MS && earlier[0].atMs <= atMs - SILENT_MS;
+}
+
 function needlessMoves(round: Round): Violation[] {
   return [...round.owners].flatMap(([address, owner]): Violation[] => {
     if (!round.alwaysCandidate.get(address)?.includes(owner)) return [];
@@ -143,7 +153,7 @@ function needlessMoves(round: Round): Violation[] {
     const other = round.sightings.find(
       (each) => each.address === address && each.node !== owner && !isCorrectedReturn(round, each, owner),
     );
-    if (!other) return [];
+    if (!other || followsOutage(round, other)) return [];
     const deed = `${other.question ? 'answered for' : 'claimed'} ${address} at ${new Date(other.atMs).toISOString()}`;
     return [{ promise: blame(round), message: `${other.node} ${deed}, though ${owner} could have kept it` }];
   });

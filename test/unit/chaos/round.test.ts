@@ -17,6 +17,7 @@ const QUIET = {
   alwaysCandidate: both(['a', 'b']),
   sightings: [],
   routeChanges: [],
+  failures: [],
   lost: both(0),
   broken: both(0),
 };
@@ -24,6 +25,10 @@ const QUIET = {
 const fault = (kind, node?, toMs = 1000) => ({ disturbances: [{ kind, node, fromMs: 0, toMs }] });
 const claim = (node) => ({ sightings: [{ address: L2, node, atMs: 500 }] });
 const route = (address, nodes, deleted = false) => ({ routeChanges: [{ address, nodes, deleted }] });
+
+const failing = (count) => ({
+  failures: Array.from({ length: count }, (_, index) => ({ address: L2, atMs: 500 * (index - count) })),
+});
 
 const STRAY = { address: L2, node: 'b', atMs: 400, question: { number: 0, atMs: 400 } };
 const CORRECTED = { sightings: [STRAY, ...claim('a').sightings] };
@@ -44,6 +49,8 @@ test.for([
   ['two answers during a partition', [fault('segment', undefined, 9000), doubles(30, 0)], []],
   ['two answers after it', [fault('segment', undefined, 9000), doubles(30, 9000)], [3]],
   ['a move without cause', [claim('b')], [4]],
+  ['a move after its clients failed for 2 s', [claim('b'), failing(4)], [4]],
+  ['and for 5 s', [claim('b'), failing(10)], []],
   ['a move from an owner that was cut off', [claim('b'), fault('link', 'a')], []],
   ['a move to a node that was cut off', [claim('b'), fault('link', 'b')], [4]],
   ['its answer on returning', [{ sightings: [STRAY] }, fault('link', 'b')], [4]],
