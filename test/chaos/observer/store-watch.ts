@@ -61,15 +61,14 @@ export class StoreWatch {
     await json(await this.#post('/v3/kv/compaction', { revision: this.revision, physical: true }));
   }
 
-  /** Runs what takes etcd back to an older state, and passes on the difference. */
-  async across(restore: () => Promise<unknown>): Promise<void> {
+  /** Runs what takes etcd back to an older state, and passes on the difference before anything can write. */
+  async across(restore: (beforeApiServer: () => Promise<void>) => Promise<unknown>): Promise<void> {
     this.#paused = true;
-    await Promise.all([restore(), this.#rewind()]);
+    await restore(() => this.#rewind());
   }
 
   async #rewind(): Promise<void> {
-    const { header, kvs } = await until('etcd is back, with an older state', async () => {
-      if (!((await this.latestRevision()) < this.revision)) return undefined;
+    const { header, kvs } = await until('etcd is back', async () => {
       const answer = (await json(await this.#post('/v3/kv/range', EVERY_KEY))) as KubeObject;
       if (answer.error) throw new Error(answer.error);
       return answer.kvs && answer;

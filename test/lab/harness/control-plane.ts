@@ -134,14 +134,15 @@ export class ControlPlane {
   }
 
   /** Takes a snapshot of etcd's volume. The function restores it with no revision bump, and restarts the API server. */
-  async snapshotEtcd(): Promise<() => Promise<void>> {
+  async snapshotEtcd(): Promise<(beforeApiServer?: () => Promise<void>) => Promise<void>> {
     await this.etcd?.freeze();
     await this.host.run(`cp -a ${LAB_DIR}/etcd ${LAB_DIR}/snapshot`);
     await this.etcd?.thaw();
-    return async () => {
+    return async (beforeApiServer) => {
       await Promise.all([this.stopApiServer(), this.stopEtcd()]);
       await this.host.run(`rm -r ${LAB_DIR}/etcd && mv ${LAB_DIR}/snapshot ${LAB_DIR}/etcd`);
       await this.startEtcd();
+      await beforeApiServer?.();
       await this.startApiServer();
     };
   }
