@@ -16,7 +16,7 @@ export const WATCHING_ALL: LeaseWatch = { scope: 'all', time: undefined, ageMs: 
 const PATIENCE_MS = 3000;
 
 /** Whether the controller has renewed what it published lately. */
-export function isFresh({ time, ageMs }: LeaseWatch, published: Labels): boolean {
+export function isFresh({ time, ageMs }: Pick<LeaseWatch, 'time' | 'ageMs'>, published: Labels): boolean {
   return published.time !== time || ageMs <= DIGEST_LIFETIME_MS;
 }
 
@@ -28,7 +28,8 @@ export function stepLeaseWatch(
 ): LeaseWatch {
   const time = published?.time;
   const ageMs = time === previous.time ? previous.ageMs + elapsedMs : 0;
-  if (!published || ageMs > DIGEST_LIFETIME_MS) return { scope: 'all', time, ageMs, disagreedMs: 0 };
+  if (!published || !isFresh({ time, ageMs }, published))
+    return { scope: 'all', time, ageMs, disagreedMs: 0 };
   if (published.digest === ownDigest()) return { scope: 'changed', time, ageMs, disagreedMs: 0 };
   const disagreedMs = previous.disagreedMs + elapsedMs;
   return { scope: disagreedMs < PATIENCE_MS ? previous.scope : 'all', time, ageMs, disagreedMs };
