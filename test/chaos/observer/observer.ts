@@ -125,7 +125,7 @@ export class Observer {
   /** Waits until all is well again, then judges what happened on the way. Returns what it last waited for. */
   async endRound(): Promise<string | undefined> {
     const { scene, lastAwaited } = await this.#converge();
-    await this.#judgeWire(this.#requests.failures);
+    await this.#judgeWire();
     const { sent, failures } = this.#requests.take();
     const { outages, violations } = judgeDelivery(failures, this.#everDisturbed);
     this.outages.push(...outages);
@@ -165,7 +165,7 @@ export class Observer {
   }
 
   /** Each segment is judged by the faults that can reach it. */
-  async #judgeWire(failures: Round['failures']): Promise<void> {
+  async #judgeWire(): Promise<void> {
     const { everCandidate, cluster } = this.#history;
     const { owners, nextHops, local, pods } = this.#before;
     const routeChanges = this.#routes.take();
@@ -193,7 +193,7 @@ export class Observer {
           nextHops,
           local,
           pods,
-          failures,
+          failures: this.#requests.failures,
           alwaysCandidate,
           routeChanges: routeChanges.filter(({ address }) => isHere(address)),
           lost: new Map(reports.map(({ address, lost }) => [address, lost])),

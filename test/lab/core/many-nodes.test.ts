@@ -2,7 +2,8 @@
 import { beforeAll, expect, test } from 'vitest';
 import { Racks, rackNodeName } from '../../bench/racks.ts';
 import type { FaultProxy } from '../harness/fault-proxy.ts';
-import { eventually, l2Advertisement, NAMESPACE, pool, service, until, useLab } from '../index.ts';
+import { l2Advertisement, NAMESPACE, pool, service, until, useLab } from '../index.ts';
+import { waitForAnswers } from '../layer2/scenario.ts';
 
 const lab = useLab({ nodes: 2, kubeProxy: false });
 let proxy: FaultProxy;
@@ -16,12 +17,8 @@ const watchEnds = () =>
   );
 const checkpoint = async () =>
   (await lab.api.get('ConfigMap', `${NAMESPACE}/hailer-lease-digest`)).data.nodes.split(' ');
-const answeredBy = (node) =>
-  eventually(`${node.name} answers`, async () =>
-    expect(await lab.client.whoAnswers(address)).toEqual([node.name]),
-  );
-const drain = (node, value) =>
-  lab.api.patch('Node', node.name, { metadata: { annotations: { 'hailer.dev/drain': value } } });
+const answeredBy = (node) => waitForAnswers(lab.client, [address], node);
+const drain = (node, value) => node.annotate({ 'hailer.dev/drain': value });
 const otherThan = (node) => lab.nodes.find((each) => each !== node);
 
 beforeAll(async () => {
