@@ -9,6 +9,8 @@ export type PodsByNode = Readonly<Record<string, number>>;
 
 export interface SliceView {
   readonly serviceKey: string;
+  /** Of the Service that owns it. One that was written by hand has none. */
+  readonly serviceUid: string | undefined;
   readonly pods: {
     readonly addressType: string;
     readonly ready: PodsByNode;
@@ -51,6 +53,8 @@ export function viewSlice(slice: RawSlice): SliceView | undefined {
   }
   return {
     serviceKey: keyOf({ namespace: metadata.namespace, name }),
+    serviceUid: metadata.ownerReferences?.find((owner) => owner.kind === 'Service' && owner.name === name)
+      ?.uid,
     pods: intern({
       addressType,
       ready: Object.fromEntries(ready),
@@ -73,7 +77,12 @@ function countPods(slices: readonly SliceView[], state: 'ready' | 'terminating')
   return byNode;
 }
 
-export function usableEndpoints(slices: readonly SliceView[]): Endpoints {
+/**
+ * Services and slices come by different watches. After a Service is made again under its name, the new one's pods
+ * must not draw traffic for the old one's address, which another Service may hold by then.
+ */
+export function usableEndpoints(named: readonly SliceView[], uid: string | undefined): Endpoints {
+  const slices = named.filter(({ serviceUid }) => !serviceUid || !uid || serviceUid === uid);
   const ready = countPods(slices, 'ready');
   if (ready.size > 0) return { usable: ready, terminatingOnly: false };
   const terminating = countPods(slices, 'terminating');

@@ -150,7 +150,7 @@ export class ClusterStore implements Cluster {
   }
 
   endpointsOf(serviceKey: string): Endpoints {
-    return usableEndpoints(this.#slices.get(serviceKey));
+    return usableEndpoints(this.#slices.get(serviceKey), this.services.get(serviceKey)?.uid);
   }
 
   statusesOf(protocol: Protocol, serviceKey: string): readonly StatusView[] {

@@ -116,6 +116,9 @@ export function endpointSlice(
       name: `${metadata.name}-${family.toLowerCase()}`,
       namespace: metadata.namespace,
       labels: { 'kubernetes.io/service-name': metadata.name },
+      ownerReferences: metadata.uid && [
+        { apiVersion: 'v1', kind: 'Service', name: metadata.name, uid: metadata.uid },
+      ],
     },
     addressType: family,
     ports: spec.ports.map(({ name = '', protocol }: KubeObject) => ({ name, protocol, port: ECHO_PORT })),

@@ -103,6 +103,17 @@ test('slices of one family add up, and a dual-stack pod counts once', () => {
   expect(store.endpointsOf('default/web').usable).toEqual(new Map([['a', 4]]));
 });
 
+test.each([
+  ['the Service', [{ kind: 'Service', name: 'web', uid: 'web' }], 1],
+  ['another Service of its name', [{ kind: 'Service', name: 'web', uid: 'made-again' }], 0],
+  ['an Endpoints object that it mirrors', [{ kind: 'Endpoints', name: 'web', uid: 'other' }], 1],
+  ['a Service of another name', [{ kind: 'Service', name: 'api', uid: 'api' }], 1],
+])('a slice that is owned by %s', (_, ownerReferences, count) => {
+  const [service, slice] = holder('web');
+  const store = storeOf(service, { ...slice, metadata: { ...slice.metadata, ownerReferences } });
+  expect(store.endpointsOf('default/web').usable.size).toBe(count);
+});
+
 test('an endpoint without conditions is ready, and one without an address is not', () => {
   const [, slice] = holder('web');
   const endpoints = [
