@@ -39,6 +39,8 @@ function putView<Raw extends KubeObject, View>(
 }
 
 const BACKOFF = { firstMs: 200, maxMs: 5000 };
+/** One for the process: watches that fail together return together, and old Services seldom meet new pods. */
+const JITTER = Math.random();
 /** A watch that ends sooner than this counts as a failure, so that a server that keeps closing it is spared. */
 const MIN_WATCH_MS = 1000;
 const DEFAULT_WATCH_MS = 30_000;
@@ -183,8 +185,7 @@ export class Informer<Raw extends KubeObject = KubeObject, View = unknown> {
         if (!this.#connected && (status === 0 || status >= 500)) this.#resourceVersion = undefined;
         this.#connected = false;
       }
-      if (failures > 0)
-        await sleep(Math.max(retryAfterMs, backoffMs(BACKOFF, failures, Math.random())), signal);
+      if (failures > 0) await sleep(Math.max(retryAfterMs, backoffMs(BACKOFF, failures, JITTER)), signal);
     }
   }
 

@@ -141,3 +141,10 @@ test('lists again promptly when a server is back from an outage, but spares one 
   expect(pausesMs[6]).toBeLessThanOrEqual(200);
   expect(pausesMs[11]).toBeGreaterThanOrEqual(2500);
 });
+
+test('watches that fail together try again together', async () => {
+  const script = () => [page(['a']), unavailable, unavailable, unavailable, page(['a'])];
+  const { pausesMs } = await follow(script());
+  expect(pausesMs).toHaveLength(3);
+  expect((await follow(script())).pausesMs).toEqual(pausesMs);
+});
