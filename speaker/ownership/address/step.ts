@@ -297,10 +297,8 @@ function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): St
   if (
     !isContested ||
     prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: address.epoch })
-  ) {
-    const { next, effects } = cede(address, from, epoch, view);
-    return owner === from ? { next, effects } : result(next, { kind: 'acquit', peer: from }, ...effects);
-  }
+  )
+    return cede(address, from, epoch, view);
   return reassert(address);
 }
 
@@ -343,7 +341,9 @@ function cede(address: Address, to: PeerLink, epoch: Epoch, view: View): Step {
   const { state } = address;
   const kind = state.kind === 'offered' && state.owner.node === to.node ? 'offered' : 'theirs';
   const next = move(address, { kind, owner: to }, epoch, view.context.nowMs);
-  return { next, effects: isOurs(state) ? stopAnswering(address.ip, state, 'taken-over', to.node) : [] };
+  if (state.owner === to) return result(next);
+  const stop = isOurs(state) ? stopAnswering(address.ip, state, 'taken-over', to.node) : [];
+  return result(next, { kind: 'acquit', peer: to }, ...stop);
 }
 
 function release(

@@ -46,23 +46,17 @@ export class ArpOnlySync implements Sync {
   }
 
   #onAnnounce(from: PeerLink, address: Address): void {
-    const { context, monitor, apply } = this.#parts;
+    const { context, apply } = this.#parts;
     const { ip, state, epoch } = address;
     if (state.owner?.node === from.node) return;
     const crossed = isOurs(state) && context.nowMs - state.claimedMs < SYNC.crossingMs;
-    if (
-      crossed &&
-      prevails(rankAddressOf(address), { node: context.node, epoch }, { node: from.node, epoch })
-    ) {
-      apply(ip, { kind: 'challenged' });
-    } else {
-      monitor.acquit(from);
-      apply(ip, { kind: 'seen', from, epoch: UNKNOWN_EPOCH });
-    }
+    const keeps =
+      crossed && prevails(rankAddressOf(address), { node: context.node, epoch }, { node: from.node, epoch });
+    apply(ip, keeps ? { kind: 'challenged' } : { kind: 'seen', from, epoch: UNKNOWN_EPOCH });
   }
 
   #onAnswer(from: PeerLink, { ip, state, epoch, formerNode }: Address): void {
-    const { context, peers, monitor, apply } = this.#parts;
+    const { context, peers, apply } = this.#parts;
     if (state.owner === undefined) {
       // Under IPVS a node's kernel answers too, with or without a speaker.
       if (hasLiveLease(from) && !from.api.restarting)
@@ -72,10 +66,8 @@ export class ArpOnlySync implements Sync {
       // Just back from a cut, this node leaves the first word to whoever took over.
       const { kernel } = peers.of(from);
       const isJustBack = kernel.kind === 'unreachable' || context.nowMs - kernel.sinceMs < SYNC.returnMs;
-      if (wasThereAllAlong) {
-        monitor.acquit(from);
-        apply(ip, { kind: 'seen', from, epoch: firmAfter(epoch) });
-      } else if (!isJustBack) apply(ip, { kind: 'challenged' });
+      if (wasThereAllAlong) apply(ip, { kind: 'seen', from, epoch: firmAfter(epoch) });
+      else if (!isJustBack) apply(ip, { kind: 'challenged' });
     }
   }
 
