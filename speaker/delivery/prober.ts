@@ -188,12 +188,12 @@ export class Prober {
   #routine(node: string, around: Surroundings): Question[] {
     const isFree = (address: Ip): boolean => !this.#checks.has(keyOf({ node, address }));
     const turn = this.#round >> 1;
-    const proven = (this.#delivered.get(node) ?? []).filter(
-      (address) => isFree(address) && around.isWorthAsking({ node, address }),
-    );
     const family = FAMILIES[(turn >> 1) % FAMILIES.length];
-    const repeated =
-      turn % 2 === 0 ? (proven.find((each) => familyOf(each) === family) ?? proven[0]) : undefined;
+    const isOther = (address: Ip): number => Number(familyOf(address) !== family);
+    const proven = turn % 2 === 0 ? (this.#delivered.get(node) ?? []) : [];
+    const repeated = proven
+      .toSorted((a, b) => isOther(a) - isOther(b))
+      .find((address) => isFree(address) && around.isWorthAsking({ node, address }));
     const address = repeated ?? around.nextAddress(node);
     return address && isFree(address) ? [{ node, address, kind: 'routine' }] : [];
   }

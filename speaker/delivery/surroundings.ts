@@ -47,12 +47,7 @@ export class Targets {
   }
 
   pathOf({ node, address }: Target): Path | undefined {
-    const { planner, nodeName } = this.#view;
-    const { speakers } = planner.cluster;
-    const [own, other] = [speakers.get(nodeName), speakers.get(node)];
-    return own && other?.report.delivery && other !== own
-      ? pathTo(own, other, planner.plan(address))
-      : undefined;
+    return this.#pathTo(node, this.#view.planner.plan(address));
   }
 
   /** `observations` are the other speakers'. */
@@ -78,6 +73,13 @@ export class Targets {
     };
   }
 
+  #pathTo(node: string, plan: AddressPlan): Path | undefined {
+    const { planner, nodeName } = this.#view;
+    const { speakers } = planner.cluster;
+    const [own, other] = [speakers.get(nodeName), speakers.get(node)];
+    return own && other?.report.delivery && other !== own ? pathTo(own, other, plan) : undefined;
+  }
+
   #watched(): string[] {
     const { planner, nodeName } = this.#view;
     const own = planner.cluster.speakers.get(nodeName);
@@ -93,8 +95,9 @@ export class Targets {
 
   #rivalsFor(address: Ip): Target[] {
     const rivals: Target[] = [];
-    for (const node of candidatesOf(this.#view.planner.plan(address)))
-      if (this.pathOf({ node, address }) && rivals.push({ node, address }) === RIVALS_ASKED) break;
+    const plan = this.#view.planner.plan(address);
+    for (const node of candidatesOf(plan))
+      if (this.#pathTo(node, plan) && rivals.push({ node, address }) === RIVALS_ASKED) break;
     return rivals;
   }
 
@@ -111,13 +114,13 @@ export class Targets {
     return undefined;
   }
 
-  #isWorthAsking(target: Target): boolean {
+  #isWorthAsking({ node, address }: Target): boolean {
     const { planner, nodeName } = this.#view;
-    const plan = planner.plan(target.address);
+    const plan = planner.plan(address);
     const owner = layer2OwnerOf(planner.cluster, plan);
     // This node's kernel would answer each SYN-ACK by asking the link, in vain, who has the address.
     if (owner === nodeName) return false;
     const isFew = (plan.layer2?.candidates.length ?? 0) <= MAX_STANDBYS;
-    return (owner === target.node || isFew || plan.bgp !== undefined) && this.pathOf(target) !== undefined;
+    return (owner === node || isFew || plan.bgp !== undefined) && this.#pathTo(node, plan) !== undefined;
   }
 }
