@@ -58,14 +58,14 @@ const storedFormOf = memoize((entry: AcceptedSpec) => {
 });
 
 /** Equal input gives equal text. If the whole would not fit in a ConfigMap, the largest entries are left out. */
-export function writeAccepted(accepted: AcceptedSpecs): Record<string, string> {
+export const writeAccepted = memoize((accepted: AcceptedSpecs): Labels => {
   const entries = [...accepted.values()].map(storedFormOf);
   entries.sort((a, b) => a.bytes - b.bytes || compareText(a.key, b.key));
+  const data: Record<string, string> = {};
   let totalBytes = 0;
-  const fitting = entries.filter(({ bytes }) => {
+  for (const { key, text, bytes } of entries) {
     totalBytes += bytes;
-    return totalBytes <= MAX_STORED_BYTES;
-  });
-  fitting.sort((a, b) => compareText(a.key, b.key));
-  return Object.fromEntries(fitting.map(({ key, text }) => [key, text]));
-}
+    if (totalBytes <= MAX_STORED_BYTES) data[key] = text;
+  }
+  return data;
+});

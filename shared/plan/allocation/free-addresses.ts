@@ -119,6 +119,7 @@ export class FreeAddresses {
 
   /** The next `count` addresses to give out. Resting ones come last. */
   upcoming(pool: Pool, family: Family, count: number): Ip[] {
+    if (!pool.ranges.some((range) => range.family === family)) return [];
     const { free, resting } = this.#index(pool, family);
     const found = free.peek(count);
     if (found.length === count) return found;
