@@ -36,6 +36,8 @@ export interface Outcome {
 }
 
 const MOST_LOG_LINES = 300;
+/** One may be a race in the harness, and the next round then judges both. */
+const MOST_LAB_ERRORS = 3;
 
 const PROMISES = [
   'no address has two unrelated holders',
@@ -96,7 +98,8 @@ class Run {
     const startMs = Date.now();
     for (const plan of schedule(this.#options)) {
       this.#report();
-      if (signal?.aborted || this.#violations.some(({ promise }) => !evidence || promise === 'the lab works'))
+      if (signal?.aborted || (!evidence && this.#violations.length > 0)) break;
+      if (this.#violations.filter(({ promise }) => promise === 'the lab works').length >= MOST_LAB_ERRORS)
         break;
       if (this.#journal.length >= rounds || Date.now() - startMs >= durationMs) break;
       await this.#playRound(plan).catch((error) =>
@@ -136,7 +139,9 @@ class Run {
         this.#say(`  ${description}`, kind);
       }
     };
-    await Promise.all([...faults.map(inject), edit()]);
+    const played = [...faults.map(inject), edit()];
+    await Promise.allSettled(played);
+    await Promise.all(played);
     const healedMs = Date.now();
     const known = this.#observer.outages.length;
     const awaited = await this.#observer.endRound();

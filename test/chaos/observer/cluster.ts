@@ -159,6 +159,11 @@ export class Cluster {
     return [...new Set(usable.map(({ nodeName }) => nodeName))].sort();
   }
 
+  /** The nodes that a connection may be passed on to. Under Local there are none. */
+  nodesBehind(service: Service, address: string): string[] {
+    return service.local ? [] : this.podNodes(service, familyOf(address));
+  }
+
   /**
    * The sets of nodes that may be an address's candidates. There are several only when Local sharers have
    * no node in common: the oldest is served then, and ages are known to the second only.

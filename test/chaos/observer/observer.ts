@@ -4,7 +4,7 @@ import type { Host } from '../../lab/harness/host.ts';
 import type { LabProcess } from '../../lab/harness/process.ts';
 import { until } from '../../lab/harness/until.ts';
 import { isOnSecond, isRouted, NODES, type Site } from '../site.ts';
-import { familyOf, type Violation } from './cluster.ts';
+import type { Violation } from './cluster.ts';
 import { judgeDelivery, type Outage } from './delivery.ts';
 import { type Disturbance, onSegment, SEGMENTS, segmentOf } from './disturbance.ts';
 import { Flows } from './flows.ts';
@@ -225,9 +225,7 @@ export class Observer {
     const [nextHops] = tables.values();
     const local = new Set(cluster.balanced.flatMap((each) => (each.local ? each.addresses : [])));
     const podsOf = (address: string): string[] =>
-      cluster
-        .holdersOf(address)
-        .flatMap((each) => (each.local ? [] : cluster.podNodes(each, familyOf(address))));
+      cluster.holdersOf(address).flatMap((each) => cluster.nodesBehind(each, address));
     this.#before = {
       owners,
       nextHops,

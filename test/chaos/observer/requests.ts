@@ -58,7 +58,7 @@ export class Requests {
           candidates: [...new Set(cluster.candidateSets(address).flat())].filter((node) =>
             NODES.includes(node),
           ),
-          pods: service.local ? [] : cluster.podNodes(service, familyOf(address)),
+          pods: cluster.nodesBehind(service, address),
           editedMs: this.#versions.get(address)?.sinceMs ?? 0,
         })),
       );
