@@ -8,12 +8,11 @@ import { formatPath } from '../../shared/config/problem.ts';
 import { siteProblems } from '../../shared/config/site.ts';
 import { isIpv6LinkLocal } from '../../shared/net/ip.ts';
 import {
-  formatPrefix,
   type IpRange,
-  networkOf,
   parsePrefix,
   rangeOfPrefix,
   rangesOverlap,
+  subnetName,
 } from '../../shared/net/prefix.ts';
 import { listInWords } from '../../shared/runtime/words.ts';
 import { wasRead } from '../cluster.ts';
@@ -110,7 +109,7 @@ function outsideSubnets({ store }: Situation, pool: Pool): PoolIssue[] {
     covers(config.bgpAdvertisements, pool)
   )
     return [];
-  const subnets = new Map(prefixes.map((prefix) => [formatPrefix(networkOf(prefix)), rangeOfPrefix(prefix)]));
+  const subnets = new Map(prefixes.map((prefix) => [subnetName(prefix), rangeOfPrefix(prefix)]));
   const holds = (family: number, value: bigint): boolean =>
     [...subnets.values()].some(
       (subnet) => subnet.family === family && subnet.first <= value && value <= subnet.last,

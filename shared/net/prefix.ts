@@ -1,3 +1,4 @@
+import { memoize } from '../runtime/memo.ts';
 import { ADDRESS_BITS, type Family, familyOf, type Ip, ipFromBigInt, ipToBigInt, parseIp } from './ip.ts';
 
 /** An address with a prefix length. Host bits may be set, as in a link's own address. */
@@ -42,6 +43,9 @@ export function networkOf(prefix: Prefix): Prefix {
   const { family, first } = rangeOfPrefix(prefix);
   return { address: ipFromBigInt(first, family), length: prefix.length };
 }
+
+/** Equal for all addresses of a subnet. It is asked of every node's links whenever one node changes. */
+export const subnetName = memoize((prefix: Prefix): string => formatPrefix(networkOf(prefix)));
 
 export function rangeContains(range: IpRange, ip: Ip): boolean {
   if (range.family !== familyOf(ip)) return false;

@@ -7,7 +7,7 @@ import type { Advertisement, L2Advertisement, Pool } from '../config/model.ts';
 import { advertisementsOf, poolOf } from '../config/pool.ts';
 import { familyOf, type Ip, ipToBigInt } from '../net/ip.ts';
 import type { Link } from '../net/link.ts';
-import { formatPrefix, type IpRange, networkOf, rangeOfPrefix } from '../net/prefix.ts';
+import { type IpRange, rangeOfPrefix, subnetName } from '../net/prefix.ts';
 import type { Cluster } from './cluster.ts';
 import { avoidableFaults, covers } from './delivery.ts';
 import { type L2Candidate, l2CandidateOf } from './elect.ts';
@@ -340,7 +340,7 @@ export class Planner {
 
   #indexSubnets(link: Link): void {
     for (const prefix of [...link.addresses, ...(link.tentative ?? [])]) {
-      const name = formatPrefix(networkOf(prefix));
+      const name = subnetName(prefix);
       const subnet = this.#subnets.get(name) ?? { range: rangeOfPrefix(prefix), links: new Set() };
       this.#subnets.set(name, subnet);
       subnet.links.add(link);

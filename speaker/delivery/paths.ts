@@ -3,7 +3,7 @@ import type { SpeakerView } from '../../shared/api/report.ts';
 import { familyOf, type Ip, isIpv6LinkLocal, parseIp } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import type { Mac } from '../../shared/net/mac.ts';
-import { formatPrefix, networkOf, type Prefix, prefixContains } from '../../shared/net/prefix.ts';
+import { type Prefix, prefixContains, subnetName } from '../../shared/net/prefix.ts';
 import { l2OwnerOf } from '../../shared/plan/announcement.ts';
 import type { Cluster } from '../../shared/plan/cluster.ts';
 import type { AddressPlan } from '../../shared/plan/planner.ts';
@@ -31,8 +31,7 @@ function subnetsOf({ up, addresses }: Link): Prefix[] {
 
 /** The speakers of each subnet form a ring, in which each watches the next two. */
 export function watchedBy(own: SpeakerView, speakers: Iterable<SpeakerView>): string[] {
-  const networksOf = ({ report }: SpeakerView): string[] =>
-    report.links.flatMap(subnetsOf).map((prefix) => formatPrefix(networkOf(prefix)));
+  const networksOf = ({ report }: SpeakerView): string[] => report.links.flatMap(subnetsOf).map(subnetName);
   const isBefore = ({ node }: SpeakerView): number => Number(compareText(node, own.node) < 0);
   const ring = [...speakers]
     .filter(({ node, alive, report }) => node !== own.node && alive && report.delivery)
