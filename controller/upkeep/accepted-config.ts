@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ACCEPTED_CONFIG_MAP } from '../../shared/api/names.ts';
-import type { KubeObject } from '../../shared/api/objects.ts';
 import { CONFIG_MAPS } from '../../shared/api/resources.ts';
 import type { Labels } from '../../shared/api/selector.ts';
 import { MANAGED_BY_HAILER } from '../../shared/api/service-status.ts';
@@ -93,25 +92,17 @@ export class AcceptedConfig {
   /** Compare-and-swap, so that a deposed leader's late write cannot bring old specs back. */
   async #write(): Promise<Outcome> {
     const { client, store, namespace, mayWrite, failed } = this.#context;
-    if (!this.#pending()) return 'idle';
-    const collection = { resource: CONFIG_MAPS, namespace };
-    const found: (KubeObject & { readonly data?: Labels })[] = [];
-    const fieldSelector = `metadata.name=${ACCEPTED_CONFIG_MAP}`;
-    const listed = await client.list<KubeObject>({ ...collection, fieldSelector }, (each) =>
-      found.push(each),
-    );
-    if (!listed.ok) return failed(`ConfigMap ${ACCEPTED_CONFIG_MAP}`, listed.error);
-
-    const [current] = found;
     const data = this.#pending();
-    // If the cache is behind, its catching up is the next change.
-    if (!data || !isDeepStrictEqual(current && (current.data ?? {}), store.configMap(ACCEPTED_CONFIG_MAP)))
-      return 'done';
+    if (!data) return 'idle';
     if (!mayWrite()) return 'retry';
-    const target = { ...collection, name: ACCEPTED_CONFIG_MAP };
-    const result = current
-      ? await client.replace(target, { metadata: current.metadata, data })
-      : await client.create(target, { metadata: { name: target.name, labels: MANAGED_BY_HAILER }, data });
-    return result.ok ? 'done' : failed(`ConfigMap ${ACCEPTED_CONFIG_MAP}`, result.error);
+    const name = ACCEPTED_CONFIG_MAP;
+    const target = { resource: CONFIG_MAPS, namespace, name };
+    const metadata = store.configMapMetadata(name);
+    const result = metadata
+      ? await client.replace(target, { metadata, data })
+      : await client.create(target, { metadata: { name, labels: MANAGED_BY_HAILER }, data });
+    // If the cache is behind, its catching up is the next change.
+    if (result.ok || result.error.status === 409) return 'done';
+    return failed(`ConfigMap ${name}`, result.error);
   }
 }

@@ -6,7 +6,7 @@ import { LEASE_DIGEST_CONFIG_MAP, leaseDigest } from '../api/lease-digest.ts';
 import { ACCEPTED_CONFIG_MAP, SPEAKER_LEASE_LABEL, STATUS_NODE_LABEL } from '../api/names.ts';
 import { type NodeView, viewNode } from '../api/node.ts';
 import { nodeDigest } from '../api/node-checkpoint.ts';
-import type { KubeObject } from '../api/objects.ts';
+import type { KubeObject, ObjectMeta } from '../api/objects.ts';
 import type { SpeakerView } from '../api/report.ts';
 import * as api from '../api/resources.ts';
 import type { Labels } from '../api/selector.ts';
@@ -58,6 +58,7 @@ interface LeaseTimer {
 }
 
 interface ConfigMapView {
+  readonly metadata: ObjectMeta;
   readonly data: Labels;
   readonly damage: Damage | undefined;
 }
@@ -160,6 +161,11 @@ export class ClusterStore implements Cluster {
   /** The data of a ConfigMap in Hailer's namespace. */
   configMap(name: string): Labels | undefined {
     return this.#configMaps.get(`${this.#scope.namespace}/${name}`)?.data;
+  }
+
+  /** For an update, which then fails unless `configMap` is current. */
+  configMapMetadata(name: string): ObjectMeta | undefined {
+    return this.#configMaps.get(`${this.#scope.namespace}/${name}`)?.metadata;
   }
 
   /** Resolves once it holds what the API server had at the call, as far as it ever will. */
@@ -330,7 +336,11 @@ export class ClusterStore implements Cluster {
       items: this.#configMaps,
       view: (raw) =>
         /^(hailer|metallb)-/.test(raw.metadata.name)
-          ? { data: raw.data ?? {}, damage: damageInConfigMap(raw) }
+          ? {
+              metadata: { ...raw.metadata, managedFields: undefined },
+              data: raw.data ?? {},
+              damage: damageInConfigMap(raw),
+            }
           : undefined,
       onChange: (key, view) => {
         this.#setDamage(`ConfigMap ${key}`, view?.damage);
