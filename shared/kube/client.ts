@@ -199,7 +199,9 @@ export class KubeClient {
         try {
           const { done, value } = await chunks.next();
           if (done) return ok(undefined);
-          const lines = (partial + value).split('\n');
+          // Only the new text is searched, or a large object would be copied once for each of its chunks.
+          const lines = value.split('\n');
+          lines[0] = partial + lines[0];
           partial = lines.pop() ?? '';
           events = lines.filter(Boolean).map((line) => JSON.parse(line));
         } catch (error) {
