@@ -30,8 +30,8 @@ const NOTICES = {
     "Put the nodes on one segment, or narrow the L2Advertisement's nodeSelectors or interfaces.",
   ],
   GatewayUnreachable: (gateways: string) => [
-    `This node gets no answer from its gateway ${gateways}, or has lost its default route, so routed clients cannot reach the addresses that it owns. They move if another node reaches the gateway.`,
-    "Check `ip route`, the router, and the VLAN and the filters of this node's switch port.",
+    `This node gets no answer from its gateway ${gateways}, so routed clients cannot reach the addresses that it owns. They move if another node reaches the gateway.`,
+    "Check the router, and the VLAN and the filters of this node's switch port.",
   ],
   EchoBlocked: (nodes: string) => [
     `No ICMP echo is answered by ${nodes}, so failover from there takes over a second.`,

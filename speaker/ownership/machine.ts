@@ -375,7 +375,7 @@ export class OwnershipMachine {
     const { topology, gateways, schedule, monitor } = this.#parts;
     const { info } = link;
     monitor.reviewOwners();
-    gateways.update(link, [...topology.links.values()]);
+    gateways.update(link);
     const cameUp = info.up && !before?.up;
     const gainedIpv6 = linkLocalOf(info) && !(before && linkLocalOf(before));
     if (!cameUp && !gainedIpv6 && info.mac === before?.mac) return;

@@ -97,8 +97,6 @@ export const GATEWAY = {
   /** When it returns for all, the owner must notice first: so more than one poll, and after a miss, two slow ones. */
   reachedAfter: 3,
   recoveryMs: 2500,
-  /** A default route that stays away for this long is taken to have been removed on purpose. */
-  unroutedMs: 600_000,
 };
 
 /** A crashed speaker counts as silent after a beat, `overdueMs` and all the hails: about 1 s. */

@@ -1,7 +1,6 @@
 // Gateways that are not as obliging as the simulation's, and nodes that have lost theirs.
 import { expect, test } from 'vitest';
 import type { Host } from './world/lan.ts';
-import type { Node } from './world/node.ts';
 import { World, type WorldOptions } from './world/world.ts';
 
 function cluster(options: WorldOptions) {
@@ -51,35 +50,4 @@ test('so does a failover', () => {
   second.powerOff();
   world.run(8000);
   expect(world.moves).toMatchObject([{ node: world.others(first, second)[0].name, cause: 'owner-dead' }]);
-});
-
-const notices = ({ findings }: Node) => findings?.notices.map(({ reason }) => reason);
-
-test('an owner whose default route is deleted gives its addresses away, and says so for ten minutes', () => {
-  const { world, address, first } = cluster({});
-  first.changeLink({ gateways: [] });
-  expect(world.timeUntil(() => world.client.nextHop(address) !== first, 4000)).toBeLessThan(2300);
-  world.run(590_000);
-  expect(notices(first)).toEqual(['GatewayUnreachable']);
-  world.run(15_000);
-  expect(notices(first)).toEqual([]);
-  expect(world.moves).toMatchObject([{ cause: 'gateway-lost' }]);
-});
-
-test.each([1, 2, 3, 4])('a default route that is deleted and added again moves nothing (seed %i)', (seed) => {
-  const { world, first } = cluster({ seed });
-  const { gateways } = first.link;
-  first.changeLink({ gateways: [] });
-  world.run(300);
-  first.changeLink({ gateways });
-  world.run(5000);
-  expect(world.moves).toEqual([]);
-  expect(notices(first)).toEqual([]);
-});
-
-test('nor does one that all nodes lose', () => {
-  const { world } = cluster({});
-  for (const node of world.nodes) node.changeLink({ gateways: [] });
-  world.run(10_000);
-  expect(world.moves).toEqual([]);
 });

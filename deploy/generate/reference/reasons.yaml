@@ -76,7 +76,7 @@ meanings:
   Layer 2:
     KernelAnswersArp IpvsWithoutStrictArp: every node answers for the addresses; set kube-proxy's `ipvs.strictARP`
     PeerNeverHeard: a candidate seems to be on another segment
-    GatewayUnreachable: the node's default gateway does not answer, or the route by it has gone
+    GatewayUnreachable: the node's default gateway does not answer
     EchoBlocked HeartbeatsBlocked: "[probes or messages](../guides/networks.md) between nodes are dropped"
     WifiLink: the driver may pass ARP only in promiscuous mode
     WrongInterface OutsideSubnet: the address is announced on a link outside its subnet

@@ -3,7 +3,7 @@ import { FAMILIES, type Family, familyOf, type Ip } from '../../../shared/net/ip
 import type { Mac } from '../../../shared/net/mac.ts';
 import type { Context } from '../context.ts';
 import { perLink } from '../per-link.ts';
-import { FOREVER, GATEWAY, NEVER } from '../timing.ts';
+import { GATEWAY, NEVER } from '../timing.ts';
 import { type Owner, type OwnLink, sourceFor } from '../topology/links.ts';
 import type { Reach } from '../wire/packets.ts';
 import { isHealthy } from './peer.ts';
@@ -14,8 +14,6 @@ type Interest = 'none' | 'watch' | 'compare';
 
 interface Gateway {
   readonly address: Ip;
-  /** Until when the node had a default route by it. */
-  routedUntilMs: number;
   /** Undefined unless it is on-link. One that is not may ignore us, though it serves the kernel. */
   source: Ip | undefined;
   mac: Mac | undefined;
@@ -30,10 +28,6 @@ interface Gateway {
 }
 
 const UNPOLLED = { awaited: false, misses: 0, answers: 0 };
-
-function gatewayOf({ info }: OwnLink, family: Family): Ip | undefined {
-  return info.gateways.find((each) => familyOf(each) === family);
-}
 
 export function interestIn(
   link: OwnLink,
@@ -52,20 +46,15 @@ export class Gateways {
     this.#context = context;
   }
 
-  /** Takes the link's first gateway of each family. It stays, as lost, if the node is left with no default route. */
-  update(link: OwnLink, all: readonly OwnLink[]): void {
+  /** Takes the link's first gateway of each family. */
+  update(link: OwnLink): void {
     const gateways = this.#of(link);
     for (const family of FAMILIES) {
-      const address = gatewayOf(link, family);
-      const known = gateways.get(family);
-      if (address === undefined) {
-        if (all.some((each) => gatewayOf(each, family))) gateways.delete(family);
-        else if (known) known.routedUntilMs = Math.min(known.routedUntilMs, this.#context.nowMs);
-      } else if (address === known?.address) known.routedUntilMs = FOREVER;
-      else
+      const address = link.info.gateways.find((each) => familyOf(each) === family);
+      if (address === undefined) gateways.delete(family);
+      else if (address !== gateways.get(family)?.address)
         gateways.set(family, {
           address,
-          routedUntilMs: FOREVER,
           source: undefined,
           mac: undefined,
           echoes: false,
@@ -81,7 +70,7 @@ export class Gateways {
   reach(link: OwnLink, family: Family): Reach {
     const gateway = this.#of(link).get(family);
     if (gateway === undefined) return 'unknown';
-    if (gateway.misses >= GATEWAY.lostAfter || gateway.routedUntilMs !== FOREVER) return 'lost';
+    if (gateway.misses >= GATEWAY.lostAfter) return 'lost';
     const isSteady = this.#context.nowMs - gateway.missedMs >= GATEWAY.recoveryMs;
     return isSteady && gateway.answers >= GATEWAY.reachedAfter ? 'reached' : 'unknown';
   }
@@ -92,24 +81,21 @@ export class Gateways {
       .map(([, { address }]) => address);
   }
 
-  /** Undefined unless the address is a gateway's. `mac` is given for ARP and NDP. */
-  noteAnswer(link: OwnLink, address: Ip, mac: Mac | undefined): 'answers' | 'returned' | undefined {
+  /** Returns whether the address is a gateway's. `mac` is given for ARP and NDP. */
+  noteAnswer(link: OwnLink, address: Ip, mac: Mac | undefined): boolean {
     const gateway = this.#of(link).get(familyOf(address));
-    if (gateway?.address !== address) return undefined;
-    const news = gateway.misses >= GATEWAY.lostAfter ? 'returned' : 'answers';
+    if (gateway?.address !== address) return false;
     if (mac === undefined) gateway.echoes = true;
     else gateway.mac = mac;
     if (gateway.awaited) gateway.answers++;
     gateway.awaited = false;
     gateway.misses = 0;
-    return news;
+    return true;
   }
 
   /** Without an interest, it only learns the MACs ahead of the moment when they are needed. */
   poll(link: OwnLink, interest: Interest): void {
-    const gateways = this.#of(link);
-    for (const [family, gateway] of gateways) {
-      if (this.#context.nowMs - gateway.routedUntilMs >= GATEWAY.unroutedMs) gateways.delete(family);
+    for (const gateway of this.#of(link).values()) {
       if (interest !== 'compare') gateway.answers = 0;
       const isWanted = interest !== 'none' || gateway.misses >= GATEWAY.lostAfter;
       if (isWanted && gateway.source) this.#poll(link, gateway, interest);

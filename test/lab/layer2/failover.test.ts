@@ -325,14 +325,6 @@ test('the owner loses the gateway: routed clients are served again from another 
   expect((await lab.hailer(['doctor'])).stdout).toMatch(/GatewayUnreachable +Node node1/);
 });
 
-test("the owner's default routes are deleted: routed clients are served again from another node", async () => {
-  const routes = [`0.0.0.0/0 via ${lab.router.ipv4}`, `::/0 via ${lab.router.ipv6}`];
-  await a.ip(...routes.map((route) => `route del ${route}`));
-  onTestFinished(() => a.ip(...routes.map((route) => `route add ${route}`)));
-  for (const address of addresses) await until('a routed client is served', () => lab.remote.http(address));
-  expect(await notice(lab, a, 'GatewayUnreachable')).toContain('default route');
-});
-
 test('a gateway that is down for all moves nothing', async () => {
   const moves = await countMoves(lab.nodes);
   const fault = await lab.lan.partition(lab.nodes, [lab.router]);
