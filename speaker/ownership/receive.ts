@@ -124,10 +124,10 @@ function stopListeningEarly({ context, topology, peers, addresses, schedule }: P
 
 /** Returns whether the address is that of a gateway or of the sender's own node. */
 function onProbeAnswer(parts: Parts, link: OwnLink, mac: Mac, ip: Ip, kind: ProbeKind): boolean {
-  const wasLost = parts.gateways.reach(link, familyOf(ip)) === 'lost';
-  const isGateway = parts.gateways.noteAnswer(link, ip, kind === 'arp' || kind === 'ns' ? mac : undefined);
+  const gateway = parts.gateways.noteAnswer(link, ip, kind === 'arp' || kind === 'ns' ? mac : undefined);
+  const isGateway = gateway !== undefined;
   if (isGateway) parts.witnesses.noteOutsider(link);
-  if (isGateway && wasLost) parts.announcer.onReturn(link);
+  if (gateway === 'returned') parts.announcer.onReturn(link);
   const from = parts.topology.identify(link, mac);
   const isItsOwn = ({ addresses }: Link): boolean => addresses.some(({ address }) => address === ip);
   if (!from || !(isItsOwn(from.info) || (kind === 'arp' && from.api.links.some(isItsOwn)))) return isGateway;

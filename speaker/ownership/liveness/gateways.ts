@@ -81,16 +81,17 @@ export class Gateways {
       .map(([, { address }]) => address);
   }
 
-  /** Returns whether the address is a gateway's. `mac` is given for ARP and NDP. */
-  noteAnswer(link: OwnLink, address: Ip, mac: Mac | undefined): boolean {
+  /** Undefined unless the address is a gateway's. `mac` is given for ARP and NDP. */
+  noteAnswer(link: OwnLink, address: Ip, mac: Mac | undefined): 'answers' | 'returned' | undefined {
     const gateway = this.#of(link).get(familyOf(address));
-    if (gateway?.address !== address) return false;
+    if (gateway?.address !== address) return undefined;
+    const news = gateway.misses >= GATEWAY.lostAfter ? 'returned' : 'answers';
     if (mac === undefined) gateway.echoes = true;
     else gateway.mac = mac;
     if (gateway.awaited) gateway.answers++;
     gateway.awaited = false;
     gateway.misses = 0;
-    return true;
+    return news;
   }
 
   /** Without an interest, it only learns the MACs ahead of the moment when they are needed. */
