@@ -1,5 +1,5 @@
 // The Service that is being explained, with the details that the daemons have no use for.
-import { endpointsIn, endpointUse } from '../../shared/api/endpoints.ts';
+import { belongsTo, endpointsIn, endpointUse, viewSlice } from '../../shared/api/endpoints.ts';
 import { type RawService, type ServiceView, viewService } from '../../shared/api/service.ts';
 import { familyOf, parseIp } from '../../shared/net/ip.ts';
 import { compareText } from '../../shared/runtime/words.ts';
@@ -26,9 +26,12 @@ export interface Target {
 }
 
 /** A dual-stack pod is listed once, under the Service's first family. */
-function podsOf({ slices, store }: Situation, { key, families }: ServiceView): Pod[] {
+function podsOf({ slices, store }: Situation, { key, uid, families }: ServiceView): Pod[] {
   const { terminatingOnly } = store.endpointsOf(key);
-  const all = slices.get(key).flatMap(endpointsIn);
+  const all = slices
+    .get(key)
+    .filter((slice) => belongsTo(viewSlice(slice), uid))
+    .flatMap(endpointsIn);
   const ofFirstFamily = all.filter(({ addresses }) => {
     const address = parseIp(addresses[0] ?? '');
     return address && familyOf(address) === families[0];

@@ -81,8 +81,12 @@ function countPods(slices: readonly SliceView[], state: 'ready' | 'terminating')
  * Services and slices come by different watches. After a Service is made again under its name, the new one's pods
  * must not draw traffic for the old one's address, which another Service may hold by then.
  */
+export function belongsTo(slice: SliceView | undefined, uid: string | undefined): boolean {
+  return !slice?.serviceUid || !uid || slice.serviceUid === uid;
+}
+
 export function usableEndpoints(named: readonly SliceView[], uid: string | undefined): Endpoints {
-  const slices = named.filter(({ serviceUid }) => !serviceUid || !uid || serviceUid === uid);
+  const slices = named.filter((slice) => belongsTo(slice, uid));
   const ready = countPods(slices, 'ready');
   if (ready.size > 0) return { usable: ready, terminatingOnly: false };
   const terminating = countPods(slices, 'terminating');

@@ -168,6 +168,13 @@ test('pods are judged as the speakers judge them, and listed once', async () => 
   expect(pods).toMatchObject([{ address: '10.244.0.1', state: 'terminating', usable: true }]);
 });
 
+test('the pods of an earlier Service of that name are not listed', async () => {
+  const [web, slice] = service('web');
+  const ownerReferences = [{ kind: 'Service', name: 'web', uid: 'earlier' }];
+  const left = { ...slice, metadata: { ...slice.metadata, ownerReferences } };
+  expect((await explained(nodes, lan(), l2(), web, left)).pods).toEqual([]);
+});
+
 test('names the proxy that a Service asks for in place of kube-proxy', async () => {
   const labels = { 'service.kubernetes.io/service-proxy-name': 'other' };
   const unhealthy = node('a', { report: { forwarding: { proxy: 'unhealthy' } } });
