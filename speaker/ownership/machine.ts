@@ -75,7 +75,9 @@ export class OwnershipMachine {
   }
 
   setPeers(nodes: readonly L2Peer[]): void {
-    const { topology, conflicts, monitor, ownsAny } = this.#input();
+    const { topology, peers, conflicts, monitor, ownsAny } = this.#input();
+    for (const peer of topology.peers)
+      if (peer.api.restarting) peers.apply(peer, { kind: 'lease-said-restarting' });
     for (const peer of topology.setPeers(nodes, ownsAny)) this.#reconsider(peer);
     conflicts.forgetNodes();
     monitor.forgetUnlisted();

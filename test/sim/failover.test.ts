@@ -111,6 +111,25 @@ describe.each([4, 6] as const)('IPv%i', (family) => {
     expect(world.moves).toMatchObject([{ node: standby.name, cause: 'speaker-dead' }]);
   });
 
+  test('a standby that knows of a restart only from the Lease waits for the new speaker to be heard', () => {
+    const { world, address, owner, standby } = cluster();
+    standby.stop('SIGKILL');
+    owner.stop('SIGTERM');
+    standby.start();
+    world.run(20_000);
+    // A starting speaker writes its Lease before it has read the rest.
+    owner.status.restarting = false;
+    world.run(3000);
+    owner.start();
+    world.run(3000);
+    expect(world.moves).toEqual([]);
+    expect(world.owner(address)).toBe(owner);
+
+    owner.stop('SIGKILL');
+    world.run(12_000);
+    expect(world.owner(address)).toBe(standby);
+  });
+
   test('an announced restart ends early when the node goes NotReady', () => {
     const { world, address, owner, standby } = cluster();
     owner.stop('SIGTERM');

@@ -77,6 +77,8 @@ export type PeerEvent =
   | { readonly kind: 'acquit' }
   | { readonly kind: 'probing-stopped' }
   | { readonly kind: 'beat'; readonly state: BeatState; readonly bootId: string }
+  /** It goes on counting after the Lease has changed, which a new speaker writes before its first beat. */
+  | { readonly kind: 'lease-said-restarting' }
   | { readonly kind: 'calls-unanswered' }
   | { readonly kind: 'our-link-up' }
   | { readonly kind: 'messages'; readonly arrive: boolean };
@@ -143,6 +145,8 @@ export function step(peer: PeerState, event: PeerEvent, nowMs: number): PeerStat
         speaker: { ...become(speaker, SPEAKER_AFTER[state], nowMs), heardMs: nowMs, saidRestarting, bootId },
       };
     }
+    case 'lease-said-restarting':
+      return speaker.kind === 'live' ? peer : { ...peer, speaker: { ...speaker, saidRestarting: true } };
     case 'calls-unanswered':
       return { ...peer, speaker: become(speaker, 'silent', nowMs) };
     case 'our-link-up':
