@@ -53,6 +53,7 @@ function excludedRoles(
 }
 
 const LAST_RESORT_TEXT: Record<LastResort, string> = {
+  departing: 'going down',
   draining: 'drained',
   'waiver-ended': 'excluded by its label',
   'outside-subnet': "has no interface in the address's subnet",

@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import type { Ip } from '../net/ip.ts';
 import { compareText } from '../runtime/words.ts';
 
-/** Why a node serves only if no better one can. */
-export type LastResort = 'draining' | 'waiver-ended' | 'outside-subnet' | 'not-delivering';
+/** Why a node serves only if no better one can. Only the wire tells `departing` from `draining`. */
+export type LastResort = 'draining' | 'departing' | 'waiver-ended' | 'outside-subnet' | 'not-delivering';
 
 /** What layer 2 and BGP alike know of a node that may announce an address. */
 export interface Fitness {
@@ -30,10 +30,10 @@ export function isFit({ running, canForward, lastResort }: Fitness): boolean {
   return running && canForward && !lastResort;
 }
 
-/** A node that was only asked to leave still serves clients; one outside the subnet may. */
+/** A node that was only asked to leave still serves clients; one outside the subnet may, and one that departs will not for long. */
 function severityOf({ lastResort }: Fitness): number {
   if (lastResort === 'not-delivering') return 3;
-  if (lastResort === 'outside-subnet') return 2;
+  if (lastResort === 'outside-subnet' || lastResort === 'departing') return 2;
   return lastResort ? 1 : 0;
 }
 

@@ -252,6 +252,22 @@ test('a departing node hands its addresses over without the API server, and with
   expect(world.moves).toMatchObject([{ node: b.name, cause: 'drain' }]);
 });
 
+test('a departing node hands its addresses even to one that is draining, and takes none back', () => {
+  const { world, address, a, b, c } = cluster();
+  for (const node of [b, c]) node.status.draining = true;
+  world.run(1000);
+  a.input((machine) => machine.depart());
+  expect(world.longestOutage(address, 3000)).toBe(0);
+  expect(world.moves).toMatchObject([{ node: b.name, cause: 'drain' }]);
+});
+
+test('nodes that all depart move nothing', () => {
+  const { world } = cluster();
+  for (const node of world.nodes) node.input((machine) => machine.depart());
+  world.run(3000);
+  expect(world.moves).toEqual([]);
+});
+
 test('the only node that could vouch is stalled when a fault parts the owner and a standby: no move', () => {
   for (const seed of SEEDS) {
     const { world, a, b, c } = cluster({ seed });

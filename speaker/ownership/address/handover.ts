@@ -37,6 +37,7 @@ export interface Move {
 
 const LAST_RESORT_CAUSES: Readonly<Record<LastResort, PlannedCause>> = {
   draining: 'drain',
+  departing: 'drain',
   'waiver-ended': 'drain',
   'outside-subnet': 'owner-ineligible',
   'not-delivering': 'not-delivering',
@@ -68,8 +69,8 @@ function moveOf(
   const family = familyOf(address.ip);
   const [owner, successor] = [address.state.owner, toLink].map((link) => link && view.statusOf(link));
   return {
-    from: from && owner?.departing ? asLastResort(from, 'draining') : from,
-    to: successor?.departing ? asLastResort(to, 'draining') : to,
+    from: from && owner?.departing ? asLastResort(from, 'departing') : from,
+    to: successor?.departing ? asLastResort(to, 'departing') : to,
     gateways: { from: owner?.gateways[family] ?? 'unknown', to: successor?.gateways[family] ?? 'unknown' },
   };
 }
