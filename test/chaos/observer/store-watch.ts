@@ -14,6 +14,7 @@ import type { Change } from './cluster.ts';
 export const STORE_AS_JSON = '--storage-media-type=application/json';
 
 const EVERY_KEY = { key: 'AA==', range_end: 'AA==' };
+const PAGE = 100;
 const decode = (base64 = ''): string => Buffer.from(base64, 'base64').toString();
 
 export class StoreWatch {
@@ -68,16 +69,24 @@ export class StoreWatch {
   }
 
   async #rewind(): Promise<void> {
-    const { header, kvs } = await until('etcd is back', async () => {
-      const answer = (await json(await this.#post('/v3/kv/range', EVERY_KEY))) as KubeObject;
-      if (answer.error) throw new Error(answer.error);
-      return answer.kvs && answer;
-    });
+    this.revision = await until('etcd is back', () => this.latestRevision());
+    const kvs = await this.#readAll();
     const kept = new Set(kvs.map(({ key }: KubeObject) => key));
     for (const key of [...this.#objects.keys()]) if (!kept.has(key)) this.#pass({ key }, true);
     for (const kv of kvs) this.#pass(kv, false);
-    this.revision = Number(header.revision);
     this.#paused = false;
+  }
+
+  /** In pages: an hour's Events are more than the 4 MiB that etcd's gateway passes on. */
+  async #readAll(): Promise<KubeObject[]> {
+    const all: KubeObject[] = [];
+    for (let { key } = EVERY_KEY; ; key = btoa(`${atob(all.at(-1)?.key)}\0`)) {
+      const request = { ...EVERY_KEY, key, limit: PAGE };
+      const { error, kvs = [], more } = (await json(await this.#post('/v3/kv/range', request))) as KubeObject;
+      if (error) throw new Error(error);
+      all.push(...kvs);
+      if (!more) return all;
+    }
   }
 
   #onMessage({ events = [], compact_revision: compacted }: KubeObject): void {
