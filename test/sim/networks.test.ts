@@ -313,6 +313,27 @@ describe('a partition that has turned the client to another node', () => {
   });
 });
 
+test('all speakers restart while a standby is cut off: it takes nothing when it returns', () => {
+  for (const seed of SEEDS) {
+    const { world, address, a, b, c } = cluster({ seed });
+    // The move raises the epoch, which after the restarts only the standby remembers.
+    a.status.draining = true;
+    world.run(2000);
+    a.status.draining = false;
+    world.run(2000);
+    const heal = world.lan.cut(c);
+    world.run(3000);
+    for (const node of [a, b]) node.stop('SIGTERM');
+    for (const node of [a, b]) node.start();
+    world.run(6000);
+    world.forget();
+    heal();
+    world.run(5000);
+    expect(world.moves, `seed ${seed}`).toEqual([]);
+    expect([world.owner(address), world.client.nextHop(address)]).toEqual([b, b]);
+  }
+});
+
 test('an owner that was cut off before the others started comes back: it keeps its address', () => {
   for (let seed = 1; seed <= 30; seed++) {
     const { world, address, a, b, c } = cluster({ seed });

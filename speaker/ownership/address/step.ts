@@ -13,6 +13,7 @@ import {
   isFirm,
   prevails,
   provisionalAfter,
+  recalled,
   UNKNOWN_EPOCH,
 } from '../wire/epoch.ts';
 import {
@@ -293,13 +294,14 @@ function onListed(address: Address, spec: L2Address, isNews: boolean, view: View
 function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): Step {
   const { state } = address;
   const { owner } = state;
+  const standing = isOurs(state) ? recalled(address.epoch, epoch) : address.epoch;
   const isContested = owner && owner.node !== from.node && (owner.own || isHealthy(view.stateOf(owner)));
   if (
     !isContested ||
-    prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: address.epoch })
+    prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: standing })
   )
     return cede(address, from, epoch, view);
-  return reassert(address);
+  return reassert({ ...address, epoch: standing });
 }
 
 function reassert(address: Address): Step {

@@ -34,6 +34,14 @@ export function provisionalAfter(epoch: Epoch): Epoch {
   return isFirm(epoch) ? epoch - 1 : epoch;
 }
 
+/**
+ * The count starts anew when every speaker in reach has restarted. A provisional claim from beyond them then shows
+ * the owner which firm epoch it had.
+ */
+export function recalled(own: Epoch, rival: Epoch): Epoch {
+  return own === confirmed(UNKNOWN_EPOCH) && !isFirm(rival) ? Math.max(own, rival + 1) : own;
+}
+
 export interface Claimant {
   readonly node: string;
   readonly epoch: Epoch;
