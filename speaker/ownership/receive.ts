@@ -150,8 +150,12 @@ function onStatement(parts: Parts, link: OwnLink, source: Mac, { kind, address: 
   const address = addresses.get(ip);
   const from = topology.identify(link, mac);
   // An answer that one node gives for another is never a claim.
-  const isOwnWord = from !== undefined && topology.identify(link, source)?.node === from.node;
-  if (address === undefined || isProbeAnswer || !isOwnWord || !isJudgedOn(parts, address, from)) return;
+  const isOwnWord = topology.identify(link, source)?.node === from?.node;
+  if (address === undefined || isProbeAnswer || !from || !isJudgedOn(parts, address, from)) return;
+  if (!isOwnWord) {
+    if (kind === 'announce' && topology.isNode(source)) parts.apply(ip, { kind: 'defended', owner: from });
+    return;
+  }
   // No kernel announces by itself.
   if (kind === 'announce' && lostBeats(peers.of(from))) messages.onBlocked(from);
   parts.syncOf(from).onStatement(from, link, kind, address);

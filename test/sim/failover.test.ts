@@ -223,6 +223,41 @@ describe.each([4, 6] as const)('IPv%i', (family) => {
     }
   });
 
+  test.each([3, 20])('an isolated node of %i takes nothing from an owner whose speaker is away', (nodes) => {
+    for (const seed of SEEDS.slice(0, 8)) {
+      const { world, address, owner, standby } = cluster({ nodes, seed });
+      const heal = world.lan.cut(standby);
+      world.run(seed * 500);
+      owner.stop(seed % 2 === 0 ? 'SIGTERM' : 'SIGKILL');
+      world.run(1500);
+      heal();
+      world.run(1000);
+      expect(world.client.whoAnswers(address), `seed ${seed}`).toEqual([owner.name]);
+      world.run(3000);
+      owner.start();
+      world.run(15_000);
+      expect(world.moves, `seed ${seed}`).toEqual([]);
+      expect([world.owner(address), world.client.nextHop(address)]).toEqual([owner, owner]);
+    }
+  });
+
+  test('an isolated node gives nothing back to an owner that has rebooted meanwhile', () => {
+    for (const seed of SEEDS.slice(0, 8)) {
+      const { world, address, owner } = cluster({ seed });
+      world.api.up = false;
+      owner.stop('SIGTERM');
+      const heal = world.lan.drop(() => true);
+      owner.powerOff();
+      world.run(20_000);
+      owner.powerOn();
+      world.run(2000);
+      heal();
+      world.run(5000);
+      expect(world.owner(address), `seed ${seed}`).not.toBe(owner);
+      expect(world.client.whoAnswers(address)).toEqual([world.owner(address).name]);
+    }
+  });
+
   test.each(['owner', 'others'])(
     'a partition heals: within 1 s the side with the gateway (%s) has won',
     (side) => {

@@ -179,6 +179,18 @@ describe.each([1, 2, 3])('seed %i', (seed) => {
     world.expectToStay(a);
   });
 
+  test('a standby has drawn the client while the owner had no process: the stand-in calls it back', () => {
+    const [world, a, b] = running();
+    a.stop('SIGTERM');
+    world.run(2000);
+    const heal = world.lan.partition(b, world.client);
+    world.run(4000);
+    expect(world.client.nextHop(IPV4)).toBe(b);
+    heal();
+    world.run(1000);
+    world.expectToStay(a);
+  });
+
   test.each(['SIGTERM', 'SIGKILL'] as const)('restarts by %s move nothing', (signal) => {
     const [world, a, b, c] = running();
     a.stop(signal);

@@ -14,6 +14,7 @@ import {
   prevails,
   provisionalAfter,
   recalled,
+  replacedBy,
   UNKNOWN_EPOCH,
 } from '../wire/epoch.ts';
 import {
@@ -31,7 +32,7 @@ import {
   wait,
 } from './address.ts';
 import { chooseSuccessor, takeFromLiveOwner } from './handover.ts';
-import { failover, lossOf } from './succession.ts';
+import { failover, hasForfeited, isAwaited, lossOf } from './succession.ts';
 import { takeVacant } from './vacancy.ts';
 
 export type AddressEvent =
@@ -45,6 +46,8 @@ export type AddressEvent =
   | { readonly kind: 'unknown-claim'; readonly epoch: Epoch }
   /** It owns the address, and that is not for us to contest. */
   | { readonly kind: 'seen'; readonly from: PeerLink; readonly epoch: Epoch }
+  /** A stand-in has announced that owner's MAC. */
+  | { readonly kind: 'defended'; readonly owner: PeerLink }
   | { readonly kind: 'release'; readonly from: PeerLink }
   /** Its inventory lacks the address, or it does not answer for it. */
   | { readonly kind: 'not-owned'; readonly from: PeerLink }
@@ -138,13 +141,16 @@ export function step(address: Address, event: AddressEvent, view: View): Step {
     }
     case 'seen':
       return cede(address, event.from, event.epoch, view);
+    case 'defended':
+      if (!isOurs(state) || isFirm(epoch) || hasForfeited(event.owner, view)) return result(address);
+      return cede(address, event.owner, replacedBy(epoch), view);
     case 'offer':
       if (isOurs(state)) return result(address, { kind: 'tell', link: state.owner });
       if (state.owner?.node !== event.from.node) return result(address);
       return result({ ...address, state: { kind: 'offered', owner: state.owner }, epoch: event.epoch }, WAKE);
     case 'release':
       // If it owned the address too, some clients may still be sending there.
-      if (state.owner !== event.from) return result(address, ...defend(state));
+      if (state.owner !== event.from) return result(address, ...defend(state), ...standIn(state, view));
       // A claim that was never confirmed may have been given up over a conflict.
       return result(vacate(address, event.from.node, nowMs, epoch !== UNKNOWN_EPOCH), RELEASED);
     case 'not-owned':
@@ -295,13 +301,16 @@ function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): St
   const { state } = address;
   const { owner } = state;
   const standing = isOurs(state) ? recalled(address.epoch, epoch) : address.epoch;
-  const isContested = owner && owner.node !== from.node && (owner.own || isHealthy(view.stateOf(owner)));
+  const isContested =
+    owner &&
+    owner.node !== from.node &&
+    (owner.own || isHealthy(view.stateOf(owner)) || (!isFirm(epoch) && isAwaited(owner, view)));
   if (
     !isContested ||
     prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: standing })
   )
     return cede(address, from, epoch, view);
-  return reassert({ ...address, epoch: standing });
+  return isOurs(state) ? reassert({ ...address, epoch: standing }) : result(address, ...standIn(state, view));
 }
 
 function reassert(address: Address): Step {
@@ -397,6 +406,11 @@ function move(address: Address, state: AddressState, epoch: Epoch, nowMs: number
 /** Announces again, unless the first announcement is still to come. */
 function defend(state: AddressState): Effect[] {
   return isOurs(state) && state.kind !== 'unannounced' ? [{ kind: 'announce', how: 'defend' }] : [];
+}
+
+/** Announces for an owner whose speaker is away. The announcer leaves that to its stand-in. */
+function standIn({ owner }: AddressState, view: View): Effect[] {
+  return owner?.own === false && isAwaited(owner, view) ? [BURST] : [];
 }
 
 function declineOffer(address: Address): Address {

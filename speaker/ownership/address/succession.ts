@@ -4,7 +4,7 @@ import { familyOf } from '../../../shared/net/ip.ts';
 import { type Candidate, compareStanding, isFit, rankHash } from '../../../shared/plan/rank.ts';
 import { LATECOMERS_MS } from '../../engines.ts';
 import { beatIntervalMs } from '../liveness/heartbeats.ts';
-import { isAbsent } from '../liveness/peer.ts';
+import { isAbsent, isGone, isHealthy, verdictOf } from '../liveness/peer.ts';
 import { FOREVER, PROXY, TURN } from '../timing.ts';
 import { hasLiveLease, type PeerLink } from '../topology/links.ts';
 import {
@@ -51,6 +51,18 @@ export function lossOf(owner: PeerLink, view: View): Loss | undefined {
   const crashGraceMs = view.reachesKernel(owner) ? graceMs : 0;
   const atMs = speaker.sinceMs + (isRestarting ? Math.max(graceMs, restartGraceMs) : crashGraceMs);
   return { cause: 'speaker-dead', atMs, firm };
+}
+
+/** Its kernel answers, but has been without a speaker for too long. */
+export function hasForfeited(owner: PeerLink, view: View): boolean {
+  return !isGone(view.stateOf(owner)) && (lossOf(owner, view)?.atMs ?? FOREVER) <= view.context.nowMs;
+}
+
+/** Its speaker is away within its grace, and its kernel has answered ever since, so it cannot have rebooted. */
+export function isAwaited(owner: PeerLink, view: View): boolean {
+  const peer = view.stateOf(owner);
+  const hasStayed = verdictOf(peer) === 'alive' && peer.kernel.sinceMs <= peer.speaker.heardMs;
+  return hasStayed && !isHealthy(peer) && !hasForfeited(owner, view);
 }
 
 export function failover(

@@ -2,9 +2,10 @@
 // unsolicited NA, in a burst and then as a slow refresh.
 import { FAMILIES, type Family, familyOf, type Ip } from '../../../shared/net/ip.ts';
 import type { Link } from '../../../shared/net/link.ts';
+import type { Address } from '../address/address.ts';
 import type { Addresses } from '../address/table.ts';
 import type { Context } from '../context.ts';
-import { beatIntervalMs } from '../liveness/heartbeats.ts';
+import { beatIntervalMs, type Heartbeats } from '../liveness/heartbeats.ts';
 import type { Witnesses } from '../liveness/witnesses.ts';
 import { perLink } from '../per-link.ts';
 import { type Progress, Stages } from '../stages.ts';
@@ -27,6 +28,7 @@ interface Parts {
   readonly topology: Topology;
   readonly addresses: Addresses;
   readonly witnesses: Witnesses;
+  readonly heartbeats: Heartbeats;
 }
 
 export class Announcer {
@@ -125,7 +127,8 @@ export class Announcer {
       const isMuted = step >= EARLY_STEPS && this.#isIsolated(ip);
       const form = step % 2 === 0 ? 'request' : 'reply';
       if (!isMuted && !this.#send(ip, form, step === 0 ? 'urgent' : 'repeat')) return 'later';
-      if (step === LAST_STEP) this.#refreshes.add(ip, nowMs);
+      if (step === LAST_STEP && this.#parts.addresses.get(ip)?.state.owner?.own)
+        this.#refreshes.add(ip, nowMs);
       return 'next';
     });
   }
@@ -140,13 +143,22 @@ export class Announcer {
   }
 
   #linksOf(ip: Ip): Link[] {
-    const { addresses, topology } = this.#parts;
-    const { links = [], state } = addresses.get(ip) ?? {};
+    const address = this.#parts.addresses.get(ip);
+    return (address ? this.#announcingLinks(address) : []).filter(
+      (link) => link.up && (familyOf(ip) === 4 || linkLocalOf(link) !== undefined),
+    );
+  }
+
+  /** Each has the MAC to announce there, which for a stand-in is the owner's. */
+  #announcingLinks({ links, state: { owner } }: Address): Link[] {
+    const { topology, heartbeats } = this.#parts;
+    if (owner === undefined) return [];
+    if (!owner.own)
+      return owner.via && heartbeats.standsInFor(owner) ? [{ ...owner.via.info, mac: owner.info.mac }] : [];
     return links
       .flatMap((name) => topology.links.get(name) ?? [])
-      .filter((link) => !(state?.owner?.own && topology.defersTo(link, state.owner)))
-      .map(({ info }) => info)
-      .filter((link) => link.up && (familyOf(ip) === 4 || linkLocalOf(link) !== undefined));
+      .filter((link) => !topology.defersTo(link, owner))
+      .map(({ info }) => info);
   }
 
   #isIsolated(ip: Ip): boolean {

@@ -34,6 +34,10 @@ export function provisionalAfter(epoch: Epoch): Epoch {
   return isFirm(epoch) ? epoch - 1 : epoch;
 }
 
+export function replacedBy(provisional: Epoch): Epoch {
+  return provisional === UNKNOWN_EPOCH ? provisional : provisional + 1;
+}
+
 /**
  * The count starts anew when every speaker in reach has restarted. A provisional claim from beyond them then shows
  * the owner which firm epoch it had.
