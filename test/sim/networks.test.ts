@@ -334,6 +334,23 @@ test('all speakers restart while a standby is cut off: it takes nothing when it 
   }
 });
 
+test('a former owner meets a cut-off standby: it takes nothing from its successor', () => {
+  for (const seed of SEEDS) {
+    const { world, address, a, b, c } = cluster({ seed, nodes: 5 });
+    const cuts = [a, c].map((node) => {
+      const heal = world.lan.cut(node);
+      world.run(5000);
+      return heal;
+    });
+    const heal = world.lan.partition(a, c);
+    for (const end of cuts) end();
+    world.run(3000);
+    heal();
+    world.run(5000);
+    expect([world.owner(address).name, world.client.nextHop(address)?.name]).toEqual([b.name, b.name]);
+  }
+});
+
 test('an owner that was cut off before the others started comes back: it keeps its address', () => {
   for (let seed = 1; seed <= 30; seed++) {
     const { world, address, a, b, c } = cluster({ seed });

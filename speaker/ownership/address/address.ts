@@ -62,6 +62,8 @@ export interface Address {
   readonly hash: number;
   readonly state: AddressState;
   readonly epoch: Epoch;
+  /** It was in service when this node took it, at an epoch that nobody in reach remembered. */
+  readonly epochForgotten: boolean;
   /** Undefined while only a peer knows of the address. */
   readonly listing: Listing | undefined;
   /** Where this node answers. They outlast its candidacy, until a successor announces. */

@@ -92,6 +92,7 @@ export function newAddress(ip: Ip): Address {
     hash: hashOf(ip),
     state: NEW,
     epoch: UNKNOWN_EPOCH,
+    epochForgotten: false,
     listing: undefined,
     links: NO_LINKS,
     moveTo: undefined,
@@ -300,7 +301,7 @@ function onListed(address: Address, spec: L2Address, isNews: boolean, view: View
 function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): Step {
   const { state } = address;
   const { owner } = state;
-  const standing = isOurs(state) ? recalled(address.epoch, epoch) : address.epoch;
+  const standing = isOurs(state) && address.epochForgotten ? recalled(address.epoch, epoch) : address.epoch;
   const isContested =
     owner &&
     owner.node !== from.node &&
@@ -345,7 +346,8 @@ function take(address: Address, owner: OwnLink, epoch: Epoch, cause: TakeCause, 
       ? { kind: 'unannounced', ...owned, checkMs: state.checkMs, inService: state.inService }
       : { kind: 'ours', ...owned };
   const links = address.listing?.own ? address.links : [owner.name];
-  return { next: { ...move(address, ours, epoch, nowMs), links }, effects };
+  const epochForgotten = epoch === UNKNOWN_EPOCH && cause !== 'assigned';
+  return { next: { ...move(address, ours, epoch, nowMs), links, epochForgotten }, effects };
 }
 
 function cede(address: Address, to: PeerLink, epoch: Epoch, view: View): Step {
