@@ -363,7 +363,7 @@ export class OwnershipMachine {
     // A lost gateway is polled slowly, and the peer would take our addresses before we found it again.
     if (gateways.lostOn(link).length > 0) gateways.call(link);
     // One whose speaker took its leave has claimed nothing since.
-    if (!before.speaker.saidRestarting) announcer.onReturn(link);
+    if (before.speaker.farewell !== 'beat') announcer.onReturn(link);
   }
 
   #reconsider(peer: PeerLink): void {

@@ -486,6 +486,20 @@ describe('where only IP and ARP get through', () => {
     expect(world.history).toEqual([]);
   });
 
+  test('a standby that restarted long ago dies in a partition: the owner calls the client back', () => {
+    const { world, address, a, b } = cluster({}, withoutMessages);
+    b.stop('SIGTERM');
+    world.run(2000);
+    b.start();
+    world.run(310_000);
+    const heal = world.lan.partition(b, world.client);
+    world.run(6000);
+    expect(world.client.nextHop(address)?.name).toBe(b.name);
+    b.stop('SIGKILL');
+    heal();
+    expect(world.timeUntil(() => world.client.nextHop(address) === a)).toBeLessThan(5000);
+  });
+
   test('a restart moves nothing and is covered for; a dead speaker is replaced', () => {
     const { world, address, a, b } = cluster({}, withoutMessages);
     a.stop('SIGKILL');

@@ -46,7 +46,7 @@ export function lossOf(owner: PeerLink, view: View): Loss | undefined {
   const firm = view.reachesKernel(owner) && kernel.kind !== 'suspect';
   if (api.bootId !== speaker.bootId) return { cause: 'owner-rebooted', atMs: speaker.sinceMs, firm };
   const { graceMs, restartGraceMs } = view.context.settings;
-  const isRestarting = (speaker.saidRestarting || api.restarting) && api.nodeReady && owner.listed;
+  const isRestarting = (speaker.farewell !== undefined || api.restarting) && api.nodeReady && owner.listed;
   // The grace is for a node that is known to forward meanwhile.
   const crashGraceMs = view.reachesKernel(owner) ? graceMs : 0;
   const atMs = speaker.sinceMs + (isRestarting ? Math.max(graceMs, restartGraceMs) : crashGraceMs);

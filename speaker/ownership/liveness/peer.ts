@@ -29,7 +29,8 @@ export interface Speaker {
   /** When it last became live, or ceased to be. Its grace counts from then. */
   readonly sinceMs: number;
   readonly heardMs: number;
-  readonly saidRestarting: boolean;
+  /** Where it said that it would be back. Without beats, a Lease's word may be about a restart long past. */
+  readonly farewell: 'beat' | 'lease' | undefined;
   /** Of the boot in which it was last live. */
   readonly bootId: string;
 }
@@ -90,7 +91,7 @@ const SPEAKER_AFTER = { starting: 'starting', ready: 'live', restarting: 'silent
 export function unknownPeer(bootId: string, nowMs: number): PeerState {
   return {
     kernel: { kind: 'unknown', sinceMs: 0 },
-    speaker: { kind: 'unknown', sinceMs: nowMs, heardMs: nowMs, saidRestarting: false, bootId },
+    speaker: { kind: 'unknown', sinceMs: nowMs, heardMs: nowMs, farewell: undefined, bootId },
     beats: false,
     answeredMs: NEVER,
     vouchedFor: false,
@@ -138,15 +139,17 @@ export function step(peer: PeerState, event: PeerEvent, nowMs: number): PeerStat
         : alive(peer, nowMs);
     case 'beat': {
       const { state } = event;
-      const saidRestarting = state === 'starting' ? speaker.saidRestarting : state === 'restarting';
+      const farewell = ({ starting: speaker.farewell, ready: undefined, restarting: 'beat' } as const)[state];
       const bootId = state === 'ready' ? event.bootId : speaker.bootId;
       return {
         ...peer,
-        speaker: { ...become(speaker, SPEAKER_AFTER[state], nowMs), heardMs: nowMs, saidRestarting, bootId },
+        speaker: { ...become(speaker, SPEAKER_AFTER[state], nowMs), heardMs: nowMs, farewell, bootId },
       };
     }
     case 'lease-said-restarting':
-      return speaker.kind === 'live' ? peer : { ...peer, speaker: { ...speaker, saidRestarting: true } };
+      return speaker.kind === 'live' || speaker.farewell
+        ? peer
+        : { ...peer, speaker: { ...speaker, farewell: 'lease' } };
     case 'calls-unanswered':
       return { ...peer, speaker: become(speaker, 'silent', nowMs) };
     case 'our-link-up':

@@ -120,7 +120,7 @@ export class MessageSync implements Sync {
   onChange(peer: PeerLink, changed: 'kernel' | 'speaker'): void {
     const { peers } = this.#parts;
     const { kernel, speaker } = peers.of(peer);
-    if (changed !== 'speaker' || speaker.kind !== 'silent' || speaker.saidRestarting) return;
+    if (changed !== 'speaker' || speaker.kind !== 'silent' || speaker.farewell === 'beat') return;
     // With its kernel silent too, this node may be deaf, and would only draw clients from its successor.
     if (kernel.kind !== 'alive' && kernel.kind !== 'unknown') return;
     if (![...(peer.via?.peers ?? [])].some((other) => isHealthy(peers.of(other)))) this.#showLife(peer.via);
