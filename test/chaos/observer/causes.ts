@@ -52,7 +52,7 @@ const HOLDS_UP_EDITS = [...SPEAKER_AWAY, 'api', 'controller', 'proxy', 'rules', 
 /** Why the request was allowed to fail. `all` is in order of time. */
 export function causeOf(failure: Failure, all: readonly Disturbance[]): string | undefined {
   const here = all.filter((each) => onSegment(each, segmentOf(failure.address)));
-  for (const check of [noOtherNode, deadPod, wholeSegment, takeover, edit, noReturnPath]) {
+  for (const check of [noOtherNode, deadPod, wholeSegment, takeover, edit, noReturnPath, unprotectedMove]) {
     const cause = check(failure, here);
     if (cause) return cause;
   }
@@ -166,4 +166,14 @@ function noReturnPath(failure: Failure, here: readonly Disturbance[]): string | 
     (each) => each.kind === 'release' && isOfCandidate(each, failure) && lasts(each, failure),
   );
   return release && `${release.fault}, without a return path`;
+}
+
+/** Nor does its node pass on a connection that was under way when a drain moved the address there. */
+function unprotectedMove(failure: Failure, here: readonly Disturbance[]): string | undefined {
+  const during = (kind: Disturbance['kind']): Disturbance | undefined =>
+    here.findLast(
+      (each) => each.kind === kind && isOfCandidate(each, failure) && within(failure, each.fromMs, each.toMs),
+    );
+  const release = failure.error === 'ECONNRESET' && during('drain') ? during('release') : undefined;
+  return release && `${release.fault}, in a move without host rules`;
 }
