@@ -106,6 +106,7 @@ export function assemble(hub: Hub): Parts {
     stateOf: (peer) => peers.of(peer),
     reachesKernel: (peer) => monitor.probesOf(peer).reachKernel,
     handsOver: (peer) => syncOf(peer).handsOver,
+    wouldStandIn: (owner, rival) => heartbeats.wouldStandIn(owner, rival),
     isIsolated: (link) => witnesses.isIsolated(link),
     isCatchingUp: (link) =>
       [...link.peers].some((peer) => messages.isBehind(peer) && isHealthy(peers.of(peer))),

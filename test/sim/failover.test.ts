@@ -241,6 +241,20 @@ describe.each([4, 6] as const)('IPv%i', (family) => {
     }
   });
 
+  test('an isolated node gives nothing back to an owner whose pod has left', () => {
+    for (const seed of SEEDS.slice(0, 8)) {
+      const { world, address, owner, standby } = cluster({ seed });
+      const heal = world.lan.cut(standby);
+      world.run(3000);
+      world.api.edit(address, { only: [standby] });
+      owner.stop('SIGTERM');
+      world.run(1000);
+      heal();
+      world.run(3500);
+      expect([world.owner(address), world.client.nextHop(address)]).toEqual([standby, standby]);
+    }
+  });
+
   test('an isolated node gives nothing back to an owner that has rebooted meanwhile', () => {
     for (const seed of SEEDS.slice(0, 8)) {
       const { world, address, owner } = cluster({ seed });

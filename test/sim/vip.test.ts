@@ -179,6 +179,19 @@ describe.each([1, 2, 3])('seed %i', (seed) => {
     world.expectToStay(a);
   });
 
+  test('a standby is cut off while the owner has no process: whenever it returns, one node holds the address', () => {
+    for (let awayMs = 1700; awayMs < 2300; awayMs += 50) {
+      const [world, a, b] = running();
+      a.stop('SIGTERM');
+      world.run(2000);
+      const heal = world.lan.cut(b);
+      world.run(awayMs);
+      heal();
+      world.run(1500);
+      world.expectToStay(a, 3000);
+    }
+  });
+
   test('a standby has drawn the client while the owner had no process: the stand-in calls it back', () => {
     const [world, a, b] = running();
     a.stop('SIGTERM');

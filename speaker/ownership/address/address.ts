@@ -92,6 +92,7 @@ export interface View {
   reachesKernel(peer: PeerLink): boolean;
   /** Whether it offers, accepts and releases addresses. If not, whoever wants one takes it. */
   handsOver(peer: PeerLink): boolean;
+  wouldStandIn(owner: PeerLink, rival: PeerLink): boolean;
   isIsolated(link: OwnLink): boolean;
   /** Whether an inventory is on its way. */
   isCatchingUp(link: OwnLink): boolean;

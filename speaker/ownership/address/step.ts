@@ -32,7 +32,7 @@ import {
   wait,
 } from './address.ts';
 import { chooseSuccessor, takeFromLiveOwner } from './handover.ts';
-import { failover, hasForfeited, isAwaited, lossOf } from './succession.ts';
+import { failover, isOwnerAwaited, lossOf, mayKeep } from './succession.ts';
 import { takeVacant } from './vacancy.ts';
 
 export type AddressEvent =
@@ -143,7 +143,8 @@ export function step(address: Address, event: AddressEvent, view: View): Step {
     case 'seen':
       return cede(address, event.from, event.epoch, view);
     case 'defended':
-      if (!isOurs(state) || isFirm(epoch) || hasForfeited(event.owner, view)) return result(address);
+      if (!isOurs(state) || isFirm(epoch) || !mayKeep(address, event.owner, view))
+        return result(address, ...defend(state));
       return cede(address, event.owner, replacedBy(epoch), view);
     case 'offer':
       if (isOurs(state)) return result(address, { kind: 'tell', link: state.owner });
@@ -151,7 +152,8 @@ export function step(address: Address, event: AddressEvent, view: View): Step {
       return result({ ...address, state: { kind: 'offered', owner: state.owner }, epoch: event.epoch }, WAKE);
     case 'release':
       // If it owned the address too, some clients may still be sending there.
-      if (state.owner !== event.from) return result(address, ...defend(state), ...standIn(state, view));
+      if (state.owner !== event.from)
+        return result(address, ...defend(state), ...standIn(address, event.from, view));
       // A claim that was never confirmed may have been given up over a conflict.
       return result(vacate(address, event.from.node, nowMs, epoch !== UNKNOWN_EPOCH), RELEASED);
     case 'not-owned':
@@ -305,13 +307,15 @@ function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): St
   const isContested =
     owner &&
     owner.node !== from.node &&
-    (owner.own || isHealthy(view.stateOf(owner)) || (!isFirm(epoch) && isAwaited(owner, view)));
+    (owner.own || isHealthy(view.stateOf(owner)) || (!isFirm(epoch) && isOwnerAwaited(address, view)));
   if (
     !isContested ||
     prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: standing })
   )
     return cede(address, from, epoch, view);
-  return isOurs(state) ? reassert({ ...address, epoch: standing }) : result(address, ...standIn(state, view));
+  return isOurs(state)
+    ? reassert({ ...address, epoch: standing })
+    : result(address, ...standIn(address, from, view));
 }
 
 function reassert(address: Address): Step {
@@ -410,9 +414,12 @@ function defend(state: AddressState): Effect[] {
   return isOurs(state) && state.kind !== 'unannounced' ? [{ kind: 'announce', how: 'defend' }] : [];
 }
 
-/** Announces for an owner whose speaker is away. The announcer leaves that to its stand-in. */
-function standIn({ owner }: AddressState, view: View): Effect[] {
-  return owner?.own === false && isAwaited(owner, view) ? [BURST] : [];
+/** Defends the address for an owner whose speaker is away. */
+function standIn(address: Address, rival: PeerLink, view: View): Effect[] {
+  const { owner } = address.state;
+  return owner?.own === false && isOwnerAwaited(address, view) && view.wouldStandIn(owner, rival)
+    ? [BURST]
+    : [];
 }
 
 function declineOffer(address: Address): Address {

@@ -53,16 +53,20 @@ export function lossOf(owner: PeerLink, view: View): Loss | undefined {
   return { cause: 'speaker-dead', atMs, firm };
 }
 
-/** Its kernel answers, but has been without a speaker for too long. */
-export function hasForfeited(owner: PeerLink, view: View): boolean {
-  return !isGone(view.stateOf(owner)) && (lossOf(owner, view)?.atMs ?? FOREVER) <= view.context.nowMs;
+/** Whether it should have the address, provided that its kernel answers. */
+export function mayKeep(address: Address, owner: PeerLink, view: View): boolean {
+  const candidate = candidateOf(address, owner.node);
+  if (candidate === undefined || candidate.lastResort) return false;
+  return isGone(view.stateOf(owner)) || view.context.nowMs < (lossOf(owner, view)?.atMs ?? FOREVER);
 }
 
-/** Its speaker is away within its grace, and its kernel has answered ever since, so it cannot have rebooted. */
-export function isAwaited(owner: PeerLink, view: View): boolean {
+/** The owner's speaker is away within its grace, and its kernel has answered ever since, so it has not rebooted. */
+export function isOwnerAwaited(address: Address, view: View): boolean {
+  const { owner } = address.state;
+  if (owner === undefined || owner.own) return false;
   const peer = view.stateOf(owner);
-  const hasStayed = verdictOf(peer) === 'alive' && peer.kernel.sinceMs <= peer.speaker.heardMs;
-  return hasStayed && !isHealthy(peer) && !hasForfeited(owner, view);
+  const hasStayed = verdictOf(peer) === 'alive' && peer.kernel.sinceMs < peer.speaker.sinceMs;
+  return hasStayed && !isHealthy(peer) && mayKeep(address, owner, view);
 }
 
 export function failover(

@@ -5,7 +5,9 @@ import type { Link } from '../../../shared/net/link.ts';
 import type { Address } from '../address/address.ts';
 import type { Addresses } from '../address/table.ts';
 import type { Context } from '../context.ts';
-import { beatIntervalMs, type Heartbeats } from '../liveness/heartbeats.ts';
+import { beatIntervalMs } from '../liveness/heartbeats.ts';
+import { isGone, isHealthy } from '../liveness/peer.ts';
+import type { Peers } from '../liveness/peers.ts';
 import type { Witnesses } from '../liveness/witnesses.ts';
 import { perLink } from '../per-link.ts';
 import { type Progress, Stages } from '../stages.ts';
@@ -28,7 +30,7 @@ interface Parts {
   readonly topology: Topology;
   readonly addresses: Addresses;
   readonly witnesses: Witnesses;
-  readonly heartbeats: Heartbeats;
+  readonly peers: Peers;
 }
 
 export class Announcer {
@@ -151,10 +153,12 @@ export class Announcer {
 
   /** Each has the MAC to announce there, which for a stand-in is the owner's. */
   #announcingLinks({ links, state: { owner } }: Address): Link[] {
-    const { topology, heartbeats } = this.#parts;
+    const { topology, peers } = this.#parts;
     if (owner === undefined) return [];
-    if (!owner.own)
-      return owner.via && heartbeats.standsInFor(owner) ? [{ ...owner.via.info, mac: owner.info.mac }] : [];
+    if (!owner.own) {
+      const isAway = !isHealthy(peers.of(owner)) && !isGone(peers.of(owner));
+      return owner.via && isAway ? [{ ...owner.via.info, mac: owner.info.mac }] : [];
+    }
     return links
       .flatMap((name) => topology.links.get(name) ?? [])
       .filter((link) => !topology.defersTo(link, owner))

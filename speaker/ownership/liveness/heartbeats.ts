@@ -57,20 +57,27 @@ export class Heartbeats {
     return this.#of(peer).standsIn;
   }
 
-  /** The next live speaker by name stands in, until the owner's own is ready again. */
+  /** The next live speaker by name stands in, unless it is the owner's `rival`. */
+  wouldStandIn(owner: PeerLink, rival?: PeerLink): boolean {
+    const { context, peers } = this.#parts;
+    const isAhead = (other: PeerLink): boolean =>
+      other.node !== rival?.node &&
+      liesBetween(other.node, owner.node, context.node) &&
+      isHealthy(peers.of(other));
+    return context.settings.standIn && ![...(owner.via?.peers ?? [])].some(isAhead);
+  }
+
+  /** Until the owner's own speaker is ready again. */
   reviewStandIn(peer: PeerLink, wasLive: boolean): void {
-    const { context, peers, ownsAny } = this.#parts;
+    const { peers, ownsAny } = this.#parts;
     const record = this.#of(peer);
     const state = peers.of(peer);
     const { kind } = state.speaker;
     const standsIn =
       (kind === 'silent' || (kind === 'starting' && (wasLive || record.standsIn))) &&
-      context.settings.standIn &&
       ownsAny(peer) &&
       verdictOf(state) === 'alive' &&
-      ![...(peer.via?.peers ?? [])].some(
-        (other) => liesBetween(other.node, peer.node, context.node) && isHealthy(peers.of(other)),
-      );
+      this.wouldStandIn(peer);
     if (standsIn !== record.standsIn) this.#parts.onStandInChange();
     record.standsIn = standsIn;
   }

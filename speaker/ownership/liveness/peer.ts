@@ -3,6 +3,9 @@
 import { BEAT, HOLD_DOWN, NEVER, PROBE, TICK } from '../timing.ts';
 import { type BeatState, type LinkStatus, NO_STATUS } from '../wire/packets.ts';
 
+/** Where a speaker said that it would be back. Without beats, a Lease's word may be about a restart long past. */
+type Farewell = 'beat' | 'lease';
+
 /** A run of unanswered rounds. One that is `suspect` still counts as alive, and one that is `sought` as unknown. */
 interface Suspect {
   readonly kind: 'suspect' | 'sought';
@@ -29,8 +32,7 @@ export interface Speaker {
   /** When it last became live, or ceased to be. Its grace counts from then. */
   readonly sinceMs: number;
   readonly heardMs: number;
-  /** Where it said that it would be back. Without beats, a Lease's word may be about a restart long past. */
-  readonly farewell: 'beat' | 'lease' | undefined;
+  readonly farewell: Farewell | undefined;
   /** Of the boot in which it was last live. */
   readonly bootId: string;
 }
