@@ -3,6 +3,7 @@ import { familyOf, type Ip } from '../../shared/net/ip.ts';
 import type { Link } from '../../shared/net/link.ts';
 import type { Mac } from '../../shared/net/mac.ts';
 import { type Address, candidateOf } from './address/address.ts';
+import { standInMac } from './announce/announcer.ts';
 import { isGone, lostBeats, verdictOf } from './liveness/peer.ts';
 import type { ProbeKind } from './liveness/probes.ts';
 import type { Parts } from './parts.ts';
@@ -53,10 +54,7 @@ export function answerFor(
     return link.info.mac;
   }
   if (!heartbeats.standsInFor(owner) || isGone(peers.of(owner)) || unicast) return undefined;
-  const names = candidateOf(address, owner.node)?.links ?? [owner.name];
-  if (owner.via === link) return owner.info.mac;
-  if (owner.via && topology.defersTo(link, owner.via)) return undefined;
-  return topology.linksOf(owner.node).find(({ via, name }) => via === link && names.includes(name))?.info.mac;
+  return standInMac(address, owner, link, topology);
 }
 
 function onMessage(parts: Parts, link: OwnLink, from: PeerLink, message: Message): void {

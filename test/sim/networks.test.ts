@@ -313,6 +313,59 @@ describe('a partition that has turned the client to another node', () => {
   });
 });
 
+describe("nodes return from a partition while the owner's speaker is away", () => {
+  test('two that were cut off together both yield to the stand-in', () => {
+    for (const seed of SEEDS) {
+      const { world, address, a } = cluster({ seed, nodes: 5 });
+      a.stop('SIGTERM');
+      world.run(1500);
+      const lastByName = [3, 4].map((steps) => world.nodes[(world.nodes.indexOf(a) + steps) % 5]);
+      const heal = world.lan.partition(...lastByName);
+      world.run(6000);
+      heal();
+      world.run(1500);
+      world.forget();
+      world.run(10_000);
+      expect(world.history, `seed ${seed}`).toEqual([]);
+      expect([world.owners(address), world.client.nextHop(address)?.name]).toEqual([[], a.name]);
+    }
+  });
+
+  test('a stand-in with a stale view does not fight a claimant that knows better', () => {
+    for (const seed of SEEDS) {
+      const { world, address, a, b, c } = cluster({ seed });
+      a.stop('SIGTERM');
+      world.run(1500);
+      c.watchesStall = true;
+      const heal = world.lan.cut(b);
+      world.run(3000);
+      world.api.edit(address, { only: [b] });
+      world.client.announcements.length = 0;
+      heal();
+      world.run(10_000);
+      expect(world.client.announcements.filter(({ from }) => from !== b.name).length).toBeLessThanOrEqual(6);
+      expect(world.client.nextHop(address)?.name).toBe(b.name);
+    }
+  });
+
+  test('the stand-in calls back the clients of every link', () => {
+    for (const seed of SEEDS) {
+      const { world, address, a, b } = cluster({ seed }, (world) => {
+        world.addSecondLan();
+        for (const each of world.api.services.keys()) world.api.edit(each, { otherLink: 'eth1' });
+      });
+      a.stop('SIGTERM');
+      world.run(1500);
+      const heal = world.lan.cut(b);
+      world.run(3000);
+      expect(world.second.client.nextHop(address)).toBe(b.nics[1]);
+      heal();
+      world.run(1500);
+      expect(world.second.client.nextHop(address)).toBe(a.nics[1]);
+    }
+  });
+});
+
 test('all speakers restart while a standby is cut off: it takes nothing when it returns', () => {
   for (const seed of SEEDS) {
     const { world, address, a, b, c } = cluster({ seed });

@@ -65,7 +65,7 @@ export type Effect =
   | { readonly kind: 'released' }
   /** Tell the speakers on the link whether the address is owned there. */
   | { readonly kind: 'tell'; readonly link: OwnLink }
-  | { readonly kind: 'announce'; readonly how: 'burst' | 'defend' | 'once' | 'stop' }
+  | { readonly kind: 'announce'; readonly how: 'burst' | 'defend' | 'stand-in' | 'once' | 'stop' }
   | { readonly kind: 'check'; readonly link: OwnLink }
   | { readonly kind: 'offer'; readonly to: PeerLink }
   /** Or we would take the address straight back, on evidence that is older than its claim. */
@@ -143,7 +143,8 @@ export function step(address: Address, event: AddressEvent, view: View): Step {
     case 'seen':
       return cede(address, event.from, event.epoch, view);
     case 'defended':
-      if (!isOurs(state) || isFirm(epoch) || !mayKeep(address, event.owner, view))
+      // Those who had followed the claimant must yield too, or they would take what it releases.
+      if (state.owner === event.owner || isFirm(epoch) || !mayKeep(address, event.owner, view))
         return result(address, ...defend(state));
       return cede(address, event.owner, replacedBy(epoch), view);
     case 'offer':
@@ -418,7 +419,7 @@ function defend(state: AddressState): Effect[] {
 function standIn(address: Address, rival: PeerLink, view: View): Effect[] {
   const { owner } = address.state;
   return owner?.own === false && isOwnerAwaited(address, view) && view.wouldStandIn(owner, rival)
-    ? [BURST]
+    ? [{ kind: 'announce', how: 'stand-in' }]
     : [];
 }
 

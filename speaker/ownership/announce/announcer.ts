@@ -2,7 +2,8 @@
 // unsolicited NA, in a burst and then as a slow refresh.
 import { FAMILIES, type Family, familyOf, type Ip } from '../../../shared/net/ip.ts';
 import type { Link } from '../../../shared/net/link.ts';
-import type { Address } from '../address/address.ts';
+import type { Mac } from '../../../shared/net/mac.ts';
+import { type Address, candidateOf } from '../address/address.ts';
 import type { Addresses } from '../address/table.ts';
 import type { Context } from '../context.ts';
 import { beatIntervalMs } from '../liveness/heartbeats.ts';
@@ -12,7 +13,7 @@ import type { Witnesses } from '../liveness/witnesses.ts';
 import { perLink } from '../per-link.ts';
 import { type Progress, Stages } from '../stages.ts';
 import { BURST_GAPS_MS, CLAIM_GAPS_MS, SYNC } from '../timing.ts';
-import { isInUse, linkLocalOf, type OwnLink } from '../topology/links.ts';
+import { isInUse, linkLocalOf, type OwnLink, type PeerLink } from '../topology/links.ts';
 import type { Topology } from '../topology/topology.ts';
 import { type Purpose, TokenBucket } from '../wire/budget.ts';
 import { UNKNOWN_EPOCH } from '../wire/epoch.ts';
@@ -31,6 +32,19 @@ interface Parts {
   readonly addresses: Addresses;
   readonly witnesses: Witnesses;
   readonly peers: Peers;
+}
+
+/** The MAC with which the owner would answer on the segment of one of our links. */
+export function standInMac(
+  address: Address,
+  owner: PeerLink,
+  link: OwnLink,
+  topology: Topology,
+): Mac | undefined {
+  if (owner.via === link) return owner.info.mac;
+  if (owner.via && topology.defersTo(link, owner.via)) return undefined;
+  const names = candidateOf(address, owner.node)?.links ?? [owner.name];
+  return topology.linksOf(owner.node).find(({ via, name }) => via === link && names.includes(name))?.info.mac;
 }
 
 export class Announcer {
@@ -75,11 +89,13 @@ export class Announcer {
     this.#refreshes.hasten(this.#parts.context.nowMs + Math.max(SYNC.returnMs, 2 * beatIntervalMs(link)));
   }
 
-  announce(ip: Ip, how: 'burst' | 'defend' | 'once' | 'stop'): void {
+  announce(ip: Ip, how: 'burst' | 'defend' | 'stand-in' | 'once' | 'stop'): void {
     const bursts = this.#bursts[familyOf(ip)];
     const step = bursts.stageOf(ip);
     // A burst that has only just begun is defence enough.
     if (how === 'defend' && step >= 0 && step < EARLY_STEPS) return;
+    // A claimant that does not yield may know better, so one burst is all that it gets.
+    if (how === 'stand-in' && step >= 0) return;
     this.#refreshes.delete(ip);
     if (how === 'stop') bursts.delete(ip);
     else bursts.add(ip, this.#parts.context.nowMs, how === 'once' ? LAST_STEP : 0);
@@ -152,14 +168,18 @@ export class Announcer {
   }
 
   /** Each has the MAC to announce there, which for a stand-in is the owner's. */
-  #announcingLinks({ links, state: { owner } }: Address): Link[] {
+  #announcingLinks(address: Address): Link[] {
     const { topology, peers } = this.#parts;
+    const { owner } = address.state;
     if (owner === undefined) return [];
     if (!owner.own) {
-      const isAway = !isHealthy(peers.of(owner)) && !isGone(peers.of(owner));
-      return owner.via && isAway ? [{ ...owner.via.info, mac: owner.info.mac }] : [];
+      if (isHealthy(peers.of(owner)) || isGone(peers.of(owner))) return [];
+      return [...topology.links.values()].flatMap((link) => {
+        const mac = standInMac(address, owner, link, topology);
+        return mac ? [{ ...link.info, mac }] : [];
+      });
     }
-    return links
+    return address.links
       .flatMap((name) => topology.links.get(name) ?? [])
       .filter((link) => !topology.defersTo(link, owner))
       .map(({ info }) => info);
