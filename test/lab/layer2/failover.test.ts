@@ -230,6 +230,23 @@ test('an isolated node takes nothing', async () => {
   await announced.stop();
 });
 
+test("nor does it while the owner's speaker is away: the stand-in announces the owner's MAC", async () => {
+  const moves = await countMoves([b, c]);
+  await a.speaker.stop('SIGTERM');
+  const claimed = await b.capture(`arp and ether src ${b.mac}`);
+  await b.cut('link');
+  await claimed.waitFor(1, new RegExp(`tell ${addresses[0]}`));
+  const defended = await client.capture(`ether src ${c.mac} and ether broadcast and arp[6:2] = 2`);
+  await b.restore();
+  await defended.waitFor(1, new RegExp(`Reply ${addresses[0]} is-at ${a.mac}`));
+  await waitForAnswers(client, addresses, a);
+  await waitForCache(client, addresses, a);
+  await a.speaker.start();
+  await expectServedBy(a);
+  expect(await moves()).toBe(0);
+  await Promise.all([claimed.stop(), defended.stop()]);
+});
+
 test("a partition heals: one owner, and both sides' caches point at it", async () => {
   await Promise.all(addresses.map((address) => until('the router forwards', () => lab.remote.http(address))));
   const fault = await lab.lan.partition([a, client], [b, c, lab.router]);
