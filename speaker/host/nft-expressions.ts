@@ -81,6 +81,8 @@ export function layoutOf(field: Field, family: Family): Layout {
       return payload(HEADER.transport, 13, 1);
     case 'icmp-type':
       return payload(HEADER.transport, 0, 1);
+    case 'redirect-daddr':
+      return payload(HEADER.transport, 24, 16, 8);
     case 'ether-saddr':
       return payload(HEADER.link, 6, 6, 9);
     case 'l4proto':

@@ -11,6 +11,8 @@ export type Field =
   | 'dport'
   | 'tcp-flags'
   | 'icmp-type'
+  /** The Destination Address of an NDP Redirect (RFC 4861 §4.5). */
+  | 'redirect-daddr'
   | 'iif'
   | 'iiftype'
   | 'ether-saddr'

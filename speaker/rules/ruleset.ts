@@ -2,11 +2,34 @@
 import { type Chain, CT_STATE, type Rule, type Statement } from '../host/nft-model.ts';
 import { type Layout, MARKS } from './layout.ts';
 import { SETS } from './sets.ts';
-import { ACCEPT, COUNT, DROP, goto, icmp, inState, is, jump, PROTOCOLS, TCP, within } from './statements.ts';
+import {
+  ACCEPT,
+  COUNT,
+  DROP,
+  goto,
+  icmp,
+  inState,
+  is,
+  jump,
+  NDP_REDIRECT,
+  PROTOCOLS,
+  TCP,
+  within,
+} from './statements.ts';
 import { STRAY_ENTRY, strayChains } from './strays.ts';
 
 /** Conntrack is at -200, iptables' mangle at -150, and kube-proxy's NAT at -100. */
 const PRIORITY = { beforeMangle: -160, afterMangle: -140, afterProxy: -90 };
+
+/**
+ * The kernel redirects before the forward chain can drop a packet, with the MAC that it last knew for the address.
+ * After a failover that is the dead node's, and Linux clients believe it. IPv4's redirects carry no MAC.
+ */
+const REDIRECTS: Chain = {
+  name: 'redirects',
+  base: { type: 'filter', hook: 'output', priority: PRIORITY.afterMangle },
+  rules: [[...NDP_REDIRECT, within({ ...SETS.addresses, key: ['redirect-daddr'] }), COUNT, DROP]],
+};
 
 export function chainsOf(layout: Layout): Chain[] {
   const replies = replyRouting(layout);
@@ -38,6 +61,7 @@ export function chainsOf(layout: Layout): Chain[] {
       base: { type: 'filter', hook: 'forward', priority: PRIORITY.afterMangle },
       rules: [[inState(CT_STATE.invalid), within(SETS.addresses), within(SETS.links), COUNT, DROP]],
     },
+    ...(layout.family === 6 ? [REDIRECTS] : []),
     ...strayChains(layout),
     ...replies.chains,
   ];

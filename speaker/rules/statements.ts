@@ -29,6 +29,7 @@ export const inState = (mask: number): Statement => ({
 });
 
 export const TCP = is('l4proto', 6);
+export const NDP_REDIRECT = [is('l4proto', ICMP[6].protocol), is('icmp-type', 137)];
 export const ETHERNET = is('iiftype', Buffer.of(1, 0));
 export const ACCEPT: Statement = { kind: 'accept' };
 export const DROP: Statement = { kind: 'drop' };

@@ -204,6 +204,26 @@ test("a dead owner's connections are reset, while a former owner's go on", async
   await expectUnbroken(onA, before);
 });
 
+test('a node that routes a segment back onto the link redirects no client to a stale MAC', async () => {
+  await onlyOn(b);
+  const address = addresses.lan.find((each) => each.includes(':')) as string;
+  const connections = await busy(lab.client, [address], 1);
+  const seen = await lab.client.capture('icmp6 and ip6[40] = 137');
+  await b.ip(`neighbour replace ${address} dev eth0 lladdr 02:00:00:00:de:ad nud permanent`);
+  // Segments that no NAT has touched, like those that conntrack calls invalid.
+  await b.nft(
+    `add table ip6 test; add chain ip6 test raw { type filter hook prerouting priority raw; }; add rule ip6 test raw ip6 daddr ${address} notrack counter`,
+  );
+  onTestFinished(() => b.ip(`neighbour delete ${address} dev eth0`).then(() => undefined));
+  await until('two have come', async () =>
+    /packets ([2-9]|\d\d)/.test((await b.tryRun('nft list table ip6 test')).stdout),
+  );
+  await b.nft('delete table ip6 test');
+  expect(await lab.client.neighbour(address)).toBe(b.name);
+  expect(await seen.stop()).toEqual([]);
+  connections.close();
+});
+
 test('ping is answered, other ports are refused, and nothing loops', async () => {
   await onlyOn(b);
   b.listen(createServer(), '::', 2222);
