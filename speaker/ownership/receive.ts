@@ -147,10 +147,9 @@ function onStatement(parts: Parts, link: OwnLink, source: Mac, { kind, address: 
   }
   const address = addresses.get(ip);
   const from = topology.identify(link, mac);
-  // An answer that one node gives for another is never a claim.
-  const isOwnWord = topology.identify(link, source)?.node === from?.node;
   if (address === undefined || isProbeAnswer || !from || !isJudgedOn(parts, address, from)) return;
-  if (!isOwnWord) {
+  // An answer that one node gives for another is never a claim.
+  if (topology.identify(link, source)?.node !== from.node) {
     if (kind === 'announce' && topology.isNode(source)) parts.apply(ip, { kind: 'defended', owner: from });
     return;
   }

@@ -32,7 +32,7 @@ import {
   wait,
 } from './address.ts';
 import { chooseSuccessor, takeFromLiveOwner } from './handover.ts';
-import { failover, isOwnerAwaited, lossOf, mayKeep } from './succession.ts';
+import { awaitedOwner, failover, lossOf, mayKeep } from './succession.ts';
 import { takeVacant } from './vacancy.ts';
 
 export type AddressEvent =
@@ -58,6 +58,8 @@ export type AddressEvent =
   | { readonly kind: 'contradicted' }
   | { readonly kind: 'check-passed' | 'foreign-host-changed' | 'probation-over' | 'link-down' };
 
+export type Announcement = 'burst' | 'defend' | 'stand-in' | 'once' | 'stop';
+
 export type Effect =
   | Wait
   | { readonly kind: 'wake' }
@@ -65,7 +67,7 @@ export type Effect =
   | { readonly kind: 'released' }
   /** Tell the speakers on the link whether the address is owned there. */
   | { readonly kind: 'tell'; readonly link: OwnLink }
-  | { readonly kind: 'announce'; readonly how: 'burst' | 'defend' | 'stand-in' | 'once' | 'stop' }
+  | { readonly kind: 'announce'; readonly how: Announcement }
   | { readonly kind: 'check'; readonly link: OwnLink }
   | { readonly kind: 'offer'; readonly to: PeerLink }
   /** Or we would take the address straight back, on evidence that is older than its claim. */
@@ -308,7 +310,7 @@ function onClaim(address: Address, from: PeerLink, epoch: Epoch, view: View): St
   const isContested =
     owner &&
     owner.node !== from.node &&
-    (owner.own || isHealthy(view.stateOf(owner)) || (!isFirm(epoch) && isOwnerAwaited(address, view)));
+    (owner.own || isHealthy(view.stateOf(owner)) || (!isFirm(epoch) && awaitedOwner(address, view)));
   if (
     !isContested ||
     prevails(rankAddressOf(address), { node: from.node, epoch }, { node: owner.node, epoch: standing })
@@ -417,10 +419,8 @@ function defend(state: AddressState): Effect[] {
 
 /** Defends the address for an owner whose speaker is away. */
 function standIn(address: Address, rival: PeerLink, view: View): Effect[] {
-  const { owner } = address.state;
-  return owner?.own === false && isOwnerAwaited(address, view) && view.wouldStandIn(owner, rival)
-    ? [{ kind: 'announce', how: 'stand-in' }]
-    : [];
+  const owner = awaitedOwner(address, view);
+  return owner && view.wouldStandIn(owner, rival) ? [{ kind: 'announce', how: 'stand-in' }] : [];
 }
 
 function declineOffer(address: Address): Address {

@@ -60,13 +60,13 @@ export function mayKeep(address: Address, owner: PeerLink, view: View): boolean 
   return isGone(view.stateOf(owner)) || view.context.nowMs < (lossOf(owner, view)?.atMs ?? FOREVER);
 }
 
-/** The owner's speaker is away within its grace, and its kernel has answered ever since, so it has not rebooted. */
-export function isOwnerAwaited(address: Address, view: View): boolean {
+/** The owner, if its speaker is away within its grace and its kernel has answered ever since, so it has not rebooted. */
+export function awaitedOwner(address: Address, view: View): PeerLink | undefined {
   const { owner } = address.state;
-  if (owner === undefined || owner.own) return false;
+  if (owner === undefined || owner.own) return undefined;
   const peer = view.stateOf(owner);
   const hasStayed = verdictOf(peer) === 'alive' && peer.kernel.sinceMs < peer.speaker.sinceMs;
-  return hasStayed && !isHealthy(peer) && mayKeep(address, owner, view);
+  return hasStayed && !isHealthy(peer) && mayKeep(address, owner, view) ? owner : undefined;
 }
 
 export function failover(

@@ -4,6 +4,7 @@ import { FAMILIES, type Family, familyOf, type Ip } from '../../../shared/net/ip
 import type { Link } from '../../../shared/net/link.ts';
 import type { Mac } from '../../../shared/net/mac.ts';
 import { type Address, candidateOf } from '../address/address.ts';
+import type { Announcement } from '../address/step.ts';
 import type { Addresses } from '../address/table.ts';
 import type { Context } from '../context.ts';
 import { beatIntervalMs } from '../liveness/heartbeats.ts';
@@ -89,7 +90,7 @@ export class Announcer {
     this.#refreshes.hasten(this.#parts.context.nowMs + Math.max(SYNC.returnMs, 2 * beatIntervalMs(link)));
   }
 
-  announce(ip: Ip, how: 'burst' | 'defend' | 'stand-in' | 'once' | 'stop'): void {
+  announce(ip: Ip, how: Announcement): void {
     const bursts = this.#bursts[familyOf(ip)];
     const step = bursts.stageOf(ip);
     // A burst that has only just begun is defence enough.

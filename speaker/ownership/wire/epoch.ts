@@ -43,7 +43,7 @@ export function replacedBy(provisional: Epoch): Epoch {
  * the owner which firm epoch it had.
  */
 export function recalled(own: Epoch, rival: Epoch): Epoch {
-  return own === confirmed(UNKNOWN_EPOCH) && !isFirm(rival) ? Math.max(own, rival + 1) : own;
+  return own === confirmed(UNKNOWN_EPOCH) && !isFirm(rival) ? Math.max(own, replacedBy(rival)) : own;
 }
 
 export interface Claimant {
